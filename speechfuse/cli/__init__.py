@@ -12,6 +12,7 @@ from speechfuse.errors import UserError
 COMMANDS = {
     "download": "fetch a freely licensed corpus (stage 0)",
     "prepare": "import a corpus, or your own recordings, as data directories (stage 1)",
+    "subset": "take a fixed part of a data directory (stage 1)",
     "check": "check data directories, and leaks between them (stage 1)",
     "extract": "tune and run the encoders, and cache their output (stage 2)",
     "train": "train the fusion, the projector and LoRA (stages 3 and 4)",

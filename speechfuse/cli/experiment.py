@@ -4,19 +4,8 @@ import argparse
 from dataclasses import fields
 from pathlib import Path
 
+from speechfuse.cli.values import names, positive_whole
 from speechfuse.recipe.experiment import Experiment, Options
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
-    return int(text)
-
-
-def _names(text: str) -> list[str]:
-    if not text.split():
-        raise argparse.ArgumentTypeError("expected at least one name")
-    return list(dict.fromkeys(text.split()))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,12 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--asr_tag", metavar="NAME", help="the experiment's folder (default: the config's name and a hash)")
     add("--train_set", metavar="NAME", help=f"default: {Options.train_set}")
     add("--valid_set", metavar="NAME", help=f"default: {Options.valid_set}")
-    add("--test_sets", type=_names, metavar="'NAME…'", help=f"default: {Options.test_sets[0]}")
+    add("--test_sets", type=names, metavar="'NAME…'", help=f"default: {Options.test_sets[0]}")
     add("--datadir", type=Path, metavar="DIR", help=f"holds the sets (default: {Options.datadir})")
     add("--dumpdir", type=Path, metavar="DIR", help=f"the feature cache (default: {Options.dumpdir})")
     add("--expdir", type=Path, metavar="DIR", help=f"holds the experiments (default: {Options.expdir})")
     add("--lang", help="the language of sets without utt2lang")
-    add("--nj", type=_positive, metavar="N", help="processes that check new audio")
+    add("--nj", type=positive_whole, metavar="N", help="processes that check new audio")
     add("--ngpu", type=int, choices=(0, 1), help="default: a GPU if there is one")
 
 

@@ -58,15 +58,20 @@ def _write_dropped(path: Path, rows: Sequence[Row]) -> None:
 
 def _refusal(path: Path) -> UserError:
     return UserError(
-        f"{path} holds something that `speechfuse prepare` did not write, and would be replaced. "
+        f"{path} holds something that speechfuse did not write, and would be replaced. "
         "Move it away, or choose another output folder."
     )
 
 
 def write_output(out: Path, origin: str, sets: Mapping[str, Sequence[Utterance]], dropped: Sequence[Row]) -> None:
-    """Bring `out` up to date. A set that would come out as before is left alone. `origin` names the import."""
     if (out / DROPPED).exists() and not (out / DROPPED).read_bytes().startswith("\t".join(_HEADER).encode()):
         raise _refusal(out / DROPPED)
+    write_sets(out, origin, sets)
+    _write_dropped(out / DROPPED, dropped)
+
+
+def write_sets(out: Path, origin: str, sets: Mapping[str, Sequence[Utterance]]) -> None:
+    """Bring `out` up to date. A set that would come out as before is left alone. `origin` names the import."""
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(".partial", ".", out) as scratch:
         changed = []
@@ -90,4 +95,3 @@ def write_output(out: Path, origin: str, sets: Mapping[str, Sequence[Utterance]]
                 remove(folder)
             else:
                 log.warning(f"{folder} is no longer part of this import. It was edited, so it stays.")
-    _write_dropped(out / DROPPED, dropped)

@@ -1,0 +1,21 @@
+"""The types of options' values."""
+
+import argparse
+
+
+def positive_whole(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
+    return int(text)
+
+
+def positive(text: str) -> float:
+    if not float(text) > 0:
+        raise argparse.ArgumentTypeError(f"expected a number above 0, not {text!r}")
+    return float(text)
+
+
+def names(text: str) -> list[str]:
+    if not text.split():
+        raise argparse.ArgumentTypeError("expected at least one name")
+    return list(dict.fromkeys(text.split()))
