@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +18,10 @@ from speechfuse.data.audio import SAMPLE_RATE, Wave
 from speechfuse.device import Device
 from speechfuse.features.encoder import Encoder, Request, Texts
 from speechfuse.features.windows import EncoderInfo
+
+
+class _ChosenLayerReached(Exception):  # noqa: N818
+    """Stops transformers' forward, which has no way to leave out the later layers."""
 
 
 class Wav2Vec2(Encoder):
@@ -55,15 +60,14 @@ class Wav2Vec2(Encoder):
         return (projected[0] if isinstance(projected, tuple) else projected)[0]
 
     def forward(self, batch: Sequence[Request]) -> tuple[Sequence[Tensor], Sequence[Texts]]:
-        frames, outputs = self._run_encoder([request.wave for request in batch])
-        pairs = zip(batch, outputs, strict=True)
-        return frames, [{self._transcribe(output): 0.0} if request.text else {} for request, output in pairs]
+        frames, outputs = self._run_encoder([request.wave for request in batch], whole=batch[0].text)
+        return frames, [{self._transcribe(output): 0.0} for output in outputs] if batch[0].text else []
 
-    def _run_encoder(self, waves: Sequence[Wave]) -> tuple[list[Tensor], list[Tensor]]:
-        """Return each clip's frames [T, width] from the chosen layer, and from the last."""
+    def _run_encoder(self, waves: Sequence[Wave], whole: bool = True) -> tuple[list[Tensor], list[Tensor]]:
+        """Return each clip's frames [T, width] from the chosen layer and, if `whole`, from the last."""
         if len(waves) > 1 and getattr(self.config, "conv_pos_batch_norm", False):
             # This HuBERT variant shifts the zeroed padding before its positional convolution reads it.
-            singly = [self._run_encoder([wave]) for wave in waves]
+            singly = [self._run_encoder([wave], whole) for wave in waves]
             return [frames[0] for frames, _ in singly], [outputs[0] for _, outputs in singly]
 
         encoder = self.model.base_model.encoder
@@ -71,13 +75,18 @@ class Wav2Vec2(Encoder):
         real = pad_sequence([row.new_ones(len(row), dtype=torch.bool) for row in rows], batch_first=True)
         # Layer n's output is the input of the layer after it; the last layer's is the encoder's output.
         inputs: list[Tensor] = []
+
+        def keep(_: Any, given: tuple[Tensor, ...]) -> None:
+            inputs.append(given[0])
+            if not whole:
+                raise _ChosenLayerReached
+
         following = encoder.layers[self.settings.layer :][:1] if self.settings.layer is not None else []
-        hooks = [layer.register_forward_pre_hook(lambda _, given: inputs.append(given[0])) for layer in following]
-        output = encoder(pad_sequence(rows, batch_first=True), attention_mask=real).last_hidden_state
-        for hook in hooks:
-            hook.remove()
-        chosen = inputs[0] if inputs else output
-        frames, outputs = ([states[index, : len(row)] for index, row in enumerate(rows)] for states in (chosen, output))
+        with ExitStack() as hooks, suppress(_ChosenLayerReached):
+            for layer in following:
+                hooks.enter_context(layer.register_forward_pre_hook(keep))
+            inputs.append(encoder(pad_sequence(rows, batch_first=True), attention_mask=real).last_hidden_state)
+        frames, outputs = ([inputs[at][index, : len(row)] for index, row in enumerate(rows)] for at in (0, -1))
         return frames, outputs
 
     def _transcribe(self, output: Tensor) -> str:
