@@ -15,7 +15,7 @@ from speechfuse.model.lora import load_lora, save_lora
 from speechfuse.model.speech_llm import SpeechLLM
 from speechfuse.model.weights import load_weights
 
-FORMAT = 1
+FORMAT = 2  # each format so far only adds to the one before, so all are read alike
 _BRIDGE = "bridge.safetensors"
 
 
@@ -50,8 +50,8 @@ def save_model(model: SpeechLLM, max_tokens_per_second: float, folder: Path) -> 
 def read_description(folder: Path) -> Description:
     path = folder / "config.json"
     stored = read_json(path)
-    if (version := stored.get("format") if isinstance(stored, dict) else None) != FORMAT:
-        raise UserError(f"{path} is in model format {version}, and this speechfuse reads {FORMAT}. Upgrade speechfuse.")
+    if (version := stored.get("format") if isinstance(stored, dict) else None) not in range(1, FORMAT + 1):
+        raise UserError(f"{path} is in model format {version}, and this speechfuse reads up to {FORMAT}. Upgrade it.")
     try:
         return Description.model_validate(stored)
     except ValidationError as error:

@@ -51,6 +51,6 @@ def test_a_damaged_or_newer_folder_is_refused(model, tmp_path):
     (folder / "bridge.safetensors").write_bytes(b"cut short")
     with pytest.raises(UserError, match=r"bridge\.safetensors is missing or damaged"):
         load_model(folder, Device())
-    (folder / "config.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(UserError, match="format 2"):
+    (folder / "config.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(UserError, match="format 99"):
         load_model(folder, Device())
