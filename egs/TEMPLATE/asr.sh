@@ -23,6 +23,9 @@ Stages: 0 download, 1 prepare and check the data, 2 tune and run the encoders, 3
   --ngpu 0|1                (default: a GPU if there is one)
   --dumpdir DIR             the feature cache (default dump)
   --expdir DIR              the experiments (default exp)
+  --screen true|false       in place of stages 2 to 6, rank encoders, layers and fusions by CTC (default false)
+  --layers 'NAME=N,N...'    the layers of each encoder to screen (default: the config's)
+  --fusions 'KIND...'       the fusions to screen (default: the config's)
 
 Dashes and underscores are the same in an option's name. Relative paths start at the recipe's folder."
 
@@ -30,7 +33,8 @@ stage=0 stop_stage=6 corpus_dir='' lang='' train_set=train valid_set=valid test_
 # shellcheck disable=SC2034  # read by name below
 asr_config='' inference_config='' asr_tag='' ngpu='' expdir=exp
 forwarded="asr_config inference_config asr_tag train_set valid_set test_sets lang nj ngpu dumpdir expdir"
-options="stage stop_stage corpus_dir $forwarded"
+screen=false layers='' fusions=''
+options="stage stop_stage corpus_dir screen layers fusions $forwarded"
 # shellcheck source=egs/TEMPLATE/parse_options.sh
 . "$template/parse_options.sh"
 # shellcheck source=egs/TEMPLATE/path.sh
@@ -39,6 +43,8 @@ options="stage stop_stage corpus_dir $forwarded"
 [[ $stage =~ ^[0-6]$ ]] || fail "--stage takes a number from 0 to 6, not '$stage'."
 [[ $stop_stage =~ ^(0|[1-9][0-9]*)$ ]] || fail "--stop_stage takes a number from 0 to 6, not '$stop_stage'."
 [ "$stage" -le "$stop_stage" ] || fail "--stage $stage comes after --stop_stage $stop_stage."
+[[ $screen =~ ^(true|false)$ ]] || fail "--screen takes true or false, not '$screen'."
+"$screen" || [ -z "$layers$fusions" ] || fail "--layers and --fusions need --screen true."
 command -v speechfuse >/dev/null || fail "speechfuse is not installed. Run tools/install.sh."
 
 experiment=(${overrides[@]+"${overrides[@]}"})
@@ -63,6 +69,11 @@ if begins 1 "prepare and check the data"; then
     read -ra held_out <<<"$valid_set $test_sets"
     speechfuse check "data/$train_set" "${held_out[@]/#/data/}" --train "data/$train_set" \
         --lang "$lang" --nj "$nj" --dumpdir "$dumpdir" >&2
+fi
+
+if "$screen"; then
+    [ "$stop_stage" -lt 2 ] || speechfuse screen "${experiment[@]}" "--layers=$layers" ${fusions:+"--fusions=$fusions"}
+    exit
 fi
 
 if begins 2 "encode"; then speechfuse extract "${experiment[@]}"; fi

@@ -3,3 +3,4 @@
 # Where a path is empty, stage 0 downloads the corpus into the recipe's downloads/.
 ASTERISK=
 FILLETS=
+MINI_LIBRISPEECH=

@@ -15,6 +15,7 @@ COMMANDS = {
     "subset": "take a fixed part of a data directory (stage 1)",
     "check": "check data directories, and leaks between them (stage 1)",
     "extract": "tune and run the encoders, and cache their output (stage 2)",
+    "screen": "rank encoders, layers and fusions by their CTC models",
     "train": "train the fusion, the projector and LoRA (stages 3 and 4)",
     "decode": "transcribe the test sets (stage 5)",
     "report": "score an experiment and write its report (stage 6)",

@@ -1,4 +1,4 @@
-"""The options that `extract`, `train`, `decode` and `report` share."""
+"""The options that the commands of stages 2 to 6 share."""
 
 import argparse
 from dataclasses import fields
@@ -25,8 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ngpu", type=int, choices=(0, 1), help="default: a GPU if there is one")
 
 
-def open_experiment(args: argparse.Namespace) -> Experiment:
+def read_options(args: argparse.Namespace) -> Options:
     given = {field.name: value for field in fields(Options) if (value := getattr(args, field.name)) is not None}
     if args.ngpu is not None:
         given["overrides"] = [*given.get("overrides", ()), f"run.device={'cuda' if args.ngpu else 'cpu'}"]
-    return Experiment(Options(**given))
+    return Options(**given)
+
+
+def open_experiment(args: argparse.Namespace) -> Experiment:
+    return Experiment(read_options(args))

@@ -3,7 +3,7 @@
 import argparse
 
 from speechfuse.cli import experiment
-from speechfuse.recipe.train import train_model, train_projector
+from speechfuse.recipe.train import train_model, warm_up
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +14,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     opened = experiment.open_experiment(args)
     if args.stage != 4:
-        train_projector(opened)
+        warm_up(opened)
     if args.stage != 3:
         train_model(opened)

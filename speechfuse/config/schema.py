@@ -81,12 +81,29 @@ class ProjectorConfig(Settings):
     hidden: PositiveInt = 2048
 
 
+class AugmentConfig(Settings):
+    stretch: Annotated[float, Field(ge=0, le=0.5)] = 0.15
+    time_mask: Fraction = 0.2
+    feature_mask: Fraction = 0.2
+    stream_dropout: Fraction = 0.0
+
+
 class CtcConfig(Settings):
+    pieces: Annotated[int, Field(ge=0, le=32_000)] = 0
     width: PositiveInt = 384
+    layers: PositiveInt = 2
     dropout: Fraction = 0.2
     epochs: PositiveInt = 12
     lr: Rate = 1e-3
     batch_size: PositiveInt = 16
+    augment: AugmentConfig | None = None
+    folds: Annotated[int, Field(ge=0, le=20)] = 2
+    weight: NonNegativeFloat = 0.0
+
+
+class ShortenConfig(Settings):
+    units: PositiveInt = 1
+    spell: bool = False
 
 
 class LoraConfig(Settings):
@@ -121,6 +138,7 @@ class ModelConfig(Settings):
     fusion: FusionConfig = FusionConfig()
     projector: ProjectorConfig = ProjectorConfig()
     ctc: CtcConfig | None = None
+    shorten: ShortenConfig | None = None
     llm: Pretrained
     lora: LoraConfig | None = LoraConfig()
     prompt: PromptConfig = PromptConfig()
@@ -131,6 +149,18 @@ class ModelConfig(Settings):
         """The encoders whose frames reach the LLM, in order."""
         return list(self.encoders) if self.streams is None else self.streams
 
+    @property
+    def ctc_in_prompt(self) -> bool:
+        return "ctc" in self.prompt.first_pass and "ctc" not in self.encoders
+
+    @property
+    def llm_reads_ctc(self) -> bool:
+        return self.ctc_in_prompt or self.shorten is not None
+
+    @property
+    def fold_names(self) -> list[str]:
+        return [f"fold{n + 1}" for n in range(self.ctc.folds)] if self.ctc and self.llm_reads_ctc else []
+
     @field_validator("encoders", mode="before")
     @classmethod
     def _drop_removed(cls, value: Any) -> Any:
@@ -138,10 +168,11 @@ class ModelConfig(Settings):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        for setting, names in (("streams", self.stream_names), ("prompt.first_pass", self.prompt.first_pass)):
+        decoders = [name for name in self.prompt.first_pass if name != "ctc" or not self.ctc_in_prompt]
+        for setting, names in (("streams", self.stream_names), ("prompt.first_pass", decoders)):
             if unknown := [name for name in names if name not in self.encoders]:
                 raise ValueError(f"{setting} names {unknown[0]}, but the encoders are {', '.join(self.encoders)}")
-        if tuned := [name for name in self.prompt.first_pass if self.encoders[name].tune]:
+        if tuned := [name for name in decoders if self.encoders[name].tune]:
             raise ValueError(
                 f"{tuned[0]} is tuned on the training set, so in the prompt its text would teach the LLM only to copy. "
                 "Remove it from prompt.first_pass, and set decode.combine"
@@ -150,6 +181,16 @@ class ModelConfig(Settings):
             raise ValueError("ctc needs at least one stream. Set it to null")
         if not self.stream_names and not (self.prompt.first_pass and self.lora):
             raise ValueError("a model without streams needs prompt.first_pass to read, and lora to train")
+        return self
+
+    @model_validator(mode="after")
+    def _ctc_fits(self) -> Self:
+        if self.llm_reads_ctc and not self.ctc:
+            raise ValueError("shorten, and ctc in prompt.first_pass, need the CTC model. Add `ctc: {}`")
+        if self.ctc and (self.ctc.folds == 1 or (self.ctc_in_prompt and not self.ctc.folds)):
+            raise ValueError("ctc.folds must be 2 or more, or the LLM learns only to copy. 0 is for shorten alone")
+        if self.shorten and self.shorten.spell and self.shorten.units > 1:
+            raise ValueError("shorten.spell needs a vector per unit. Set shorten.units to 1")
         return self
 
 
@@ -172,6 +213,8 @@ class DecodeConfig(Settings):
     length_penalty: Annotated[float, Field(ge=-10, le=10)] = 1.0
     max_tokens_per_second: PositiveFloat | None = None  # None: from the training data
     combine: bool = False
+    decoders: Names | None = None  # None: every encoder's
+    ctc_beam: Beam = 1
 
 
 class ScoreConfig(Settings):
@@ -195,3 +238,15 @@ class Config(ModelConfig):
     decode: DecodeConfig = DecodeConfig()
     score: ScoreConfig = ScoreConfig()
     run: RunConfig = RunConfig()
+
+    @property
+    def voters(self) -> list[str]:
+        """The encoders whose decoders, if they have any, take part in combined decoding."""
+        chosen = self.decode.decoders
+        return [name for name in self.encoders if self.decode.combine and (chosen is None or name in chosen)]
+
+    @model_validator(mode="after")
+    def _decoders_exist(self) -> Self:
+        if unknown := [name for name in self.decode.decoders or () if name not in self.encoders]:
+            raise ValueError(f"decode.decoders names {unknown[0]}, but the encoders are {', '.join(self.encoders)}")
+        return self

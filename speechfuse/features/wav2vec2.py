@@ -20,7 +20,7 @@ from speechfuse.features.encoder import Encoder, Request, Texts
 from speechfuse.features.windows import EncoderInfo
 
 
-class _ChosenLayerReached(Exception):  # noqa: N818
+class _ChosenLayerReached(Exception):
     """Stops transformers' forward, which has no way to leave out the later layers."""
 
 

@@ -1,6 +1,8 @@
-"""Characters as the units of CTC. Unit 0 is the blank."""
+"""The units of CTC: characters, and optionally longer pieces of words. Unit 0 is the blank."""
 
+import io
 import math
+import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
@@ -9,30 +11,66 @@ from torch import Tensor
 from torch.nn.functional import ctc_loss
 from torch.nn.utils.rnn import pad_sequence
 
+_UNSEEN = 10.0
+
 
 class Alphabet:
     """It stands in for the LLM's tokens when examples are made for a CTC model, which has no prompt and no limit."""
 
     context = math.inf
 
-    def __init__(self, texts: Iterable[str]) -> None:
-        self.letters = "".join(sorted({letter for text in texts for letter in text}))
-        self._units = {letter: unit for unit, letter in enumerate(self.letters, 1)}
+    def __init__(self, texts: Iterable[str], pieces: Sequence[str] = ()) -> None:
+        self.pieces = list(pieces)
+        self._lead = " " if pieces else ""  # so that the first word has the same pieces as any other
+        self.letters = "".join(sorted({letter for text in (*texts, self._lead) for letter in text}))
+        self.units = ["", *self.letters, *pieces]
+        self._numbers = {unit: number for number, unit in enumerate(self.units)}
+        self._longest = re.compile("|".join(map(re.escape, sorted(self.units, key=len, reverse=True))))
 
     def __len__(self) -> int:
-        return len(self.letters) + 1
+        return len(self.units)
 
     def prompt(self, first_passes: Sequence[str] = ()) -> list[int]:
         return []
 
     def answer(self, text: str) -> list[int]:
-        """Characters that training never saw are left out."""
-        return [self._units[letter] for letter in text if letter in self._units]
+        """The longest unit that fits is taken each time. Characters that training never saw are left out."""
+        return [self._numbers[unit] for unit in self._longest.findall(text and self._lead + text) if unit]
+
+    def unseen_cost(self, text: str) -> float:
+        """What a text's log-probability loses for the characters that `answer` leaves out."""
+        return _UNSEEN * sum(letter not in self._numbers for letter in text)
+
+    def text(self, units: Iterable[int]) -> str:
+        return " ".join("".join(self.units[unit] for unit in units).split())
 
     def best_path(self, scores: Tensor) -> str:
         """The text of the likeliest unit in each of the frames [T, units]."""
-        units = (unit for unit, _ in groupby(scores.argmax(dim=-1).tolist()))
-        return " ".join("".join(self.letters[unit - 1] for unit in units if unit).split())
+        return self.text(unit for unit, _ in groupby(scores.argmax(dim=-1).tolist()))
+
+
+def common_pieces(texts: Sequence[str], count: int) -> list[str]:
+    """At most `count` pieces of two or more characters, by sentencepiece's byte-pair encoding."""
+    if not (count and any(texts)):
+        return []
+    import sentencepiece
+
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(texts),
+        model_writer=(model := io.BytesIO()),
+        model_type="bpe",
+        vocab_size=count + len(set(" ".join(texts))) + 4,
+        hard_vocab_limit=False,
+        character_coverage=1,
+        normalization_rule_name="identity",
+        max_sentence_length=1 << 20,
+        minloglevel=2,
+    )
+    trained = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    pieces = (
+        trained.id_to_piece(number).replace("▁", " ") for number in range(3, len(trained))
+    )  # after <unk> <s> </s>
+    return [piece for piece in pieces if len(piece) > 1][:count]
 
 
 def ctc_losses(scores: Sequence[Tensor], answers: Sequence[Sequence[int]], training: bool) -> Tensor:

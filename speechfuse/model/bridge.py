@@ -11,7 +11,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from speechfuse import plugins
 from speechfuse.config import ModelConfig
+from speechfuse.config.schema import AugmentConfig
+from speechfuse.model.augment import masked, stretched
 from speechfuse.model.fusion import FUSIONS
+from speechfuse.model.shortening import Shortened
 
 Speech = Sequence[Tensor]  # one utterance: frames [T_i, width_i] per stream, each at its encoder's rate
 
@@ -29,9 +32,12 @@ def count_vectors(frames: Sequence[int], shapes: Sequence[StreamShape]) -> int:
 class Fuser(nn.Module):
     """Brings the streams to one frame rate, and fuses them."""
 
-    def __init__(self, config: ModelConfig, shapes: Sequence[StreamShape]) -> None:
+    def __init__(
+        self, config: ModelConfig, shapes: Sequence[StreamShape], augment: AugmentConfig | None = None
+    ) -> None:
         super().__init__()
-        self.shapes, self.normalize = shapes, config.normalize_features
+        self.shapes, self.normalize, self.frame_ms = shapes, config.normalize_features, config.frame_ms
+        self.augment = augment
         kind = config.fusion.kind if len(shapes) > 1 else "concat"
         widths = [shape.width * shape.stack for shape in shapes]
         self.fusion = plugins.resolve(kind, FUSIONS, "fusion")(widths, config.fusion)
@@ -39,7 +45,8 @@ class Fuser(nn.Module):
 
     def _align(self, batch: Sequence[Speech]) -> tuple[list[Tensor], Tensor, list[int]]:
         """Return streams [B, T, k_i·width_i], the mask [B, T] of real frames, and the utterances' lengths."""
-        device = self.place.device
+        device, augment = self.place.device, self.augment if self.training else None
+        batch = [stretched(speech, augment.stretch) for speech in batch] if augment else batch
         lengths = [count_vectors([len(frames) for frames in speech], self.shapes) for speech in batch]
         streams = []
         for index, (width, stack) in enumerate(self.shapes):
@@ -47,6 +54,8 @@ class Fuser(nn.Module):
             frames = layer_norm(frames, [width]) if self.normalize else frames
             frames = pad(frames, (0, 0, 0, max(lengths) * stack - frames.shape[1]))
             streams.append(frames.reshape(len(batch), -1, stack * width))
+        if augment:
+            streams = masked(streams, [shape.stack for shape in self.shapes], augment, self.frame_ms)
         real = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
         return streams, real.to(device), lengths
 
@@ -67,8 +76,14 @@ class Bridge(Fuser):
         super().__init__(config, shapes)
         hidden = config.projector.hidden
         self.projector = nn.Sequential(nn.Linear(self.fusion.width, hidden), nn.ReLU(), nn.Linear(hidden, llm_width))
+        if config.shorten and config.shorten.spell:  # the vectors start as the units' embeddings alone
+            for weight in self.projector[-1].parameters():
+                nn.init.zeros_(weight)
 
-    def forward(self, batch: Sequence[Speech]) -> Sequence[Tensor]:
+    def forward(self, batch: Sequence[Speech], shortened: Sequence[Shortened] = ()) -> Sequence[Tensor]:
         """Return each utterance's vectors [T, llm_width]."""
         fused, real, lengths = self.fuse(batch)
-        return self.projector(fused[real]).split(lengths)
+        if not shortened:
+            return self.projector(fused[real]).split(lengths)
+        merged = [each.merge(row[:length]) for each, row, length in zip(shortened, fused, lengths, strict=True)]
+        return self.projector(torch.cat(merged)).split(list(map(len, merged)))

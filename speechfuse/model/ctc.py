@@ -1,4 +1,4 @@
-"""A small character recogniser on the fused frames. It learns from minutes of speech, where an LLM does not."""
+"""A small CTC recogniser on the fused frames. It learns from minutes of speech, where an LLM does not."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,26 +13,26 @@ from speechfuse.device import Device
 from speechfuse.files import read_json, write_json
 from speechfuse.model.alphabet import Alphabet, ctc_losses
 from speechfuse.model.bridge import Fuser, Speech, StreamShape
-from speechfuse.model.speech_llm import Example
+from speechfuse.model.speech_llm import Example, SpeechLLM
 from speechfuse.model.weights import Trainable, load_weights
 
-_OUTPUT_MS = 20  # speech has too many characters for one output per fused frame
+_LETTER_MS, _PIECE_MS = 20, 40  # per output. Speech has too many characters for one output per fused frame
 
 
 class CtcModel(Trainable):
-    """Its own copy of the fusion, two residual convolutions, and an output per 20 ms."""
+    """Its own copy of the fusion, residual convolutions, and one or more outputs per fused frame."""
 
     def __init__(self, config: ModelConfig, shapes: Sequence[StreamShape], alphabet: Alphabet, device: Device) -> None:
         super().__init__(device)
         assert config.ctc
-        width, self.alphabet = config.ctc.width, alphabet
-        self.fuser = Fuser(config, shapes)
+        width, layers, self.alphabet = config.ctc.width, range(config.ctc.layers), alphabet
+        self.fuser = Fuser(config, shapes, config.ctc.augment)
         self.dropout = nn.Dropout(config.ctc.dropout)
         self.narrow = nn.Linear(self.fuser.fusion.width, width)
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2))
-        self.convolutions = nn.ModuleList(nn.Conv1d(width, width, 5, padding=2) for _ in range(2))
-        outputs = max(config.frame_ms // _OUTPUT_MS, 1) * len(alphabet)
-        self.output = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, outputs))
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in layers)
+        self.convolutions = nn.ModuleList(nn.Conv1d(width, width, 5, padding=2) for _ in layers)
+        self.outputs_per_frame = max(config.frame_ms // (_PIECE_MS if alphabet.pieces else _LETTER_MS), 1)
+        self.output = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, self.outputs_per_frame * len(alphabet)))
         self.to(device.name)
 
     def scores(self, batch: Sequence[Speech]) -> list[Tensor]:
@@ -50,11 +50,30 @@ class CtcModel(Trainable):
 
     def save(self, folder: Path) -> None:
         write_json(folder / "alphabet.json", self.alphabet.letters)
+        if self.alphabet.pieces:
+            write_json(folder / "pieces.json", self.alphabet.pieces)
         save_file(self.state_dict(), folder / "ctc.safetensors")
 
 
+class WithCtcLoss(Trainable):
+    """The speech LLM, with a CTC model's layers on its fusion to add to its training loss. Validation leaves it out."""
+
+    def __init__(self, model: SpeechLLM, ctc: CtcModel, weight: float) -> None:
+        super().__init__(model.device)
+        assert model.bridge
+        ctc.fuser.fusion = model.bridge.fusion
+        self.model, self.ctc, self.weight = model, ctc, weight
+
+    def forward(self, examples: Sequence[Example]) -> Tensor:
+        if not self.training:
+            return self.model(examples)
+        spelled = [example._replace(answer=self.ctc.alphabet.answer(example.transcript)) for example in examples]
+        return self.model(examples) + self.weight * self.ctc(spelled)
+
+
 def load_ctc(folder: Path, config: ModelConfig, shapes: Sequence[StreamShape], device: Device) -> CtcModel:
+    pieces = read_json(path) if (path := folder / "pieces.json").is_file() else ()
     with torch.random.fork_rng([]):
-        model = CtcModel(config, shapes, Alphabet([read_json(folder / "alphabet.json")]), device)
+        model = CtcModel(config, shapes, Alphabet([read_json(folder / "alphabet.json")], pieces), device)
     load_weights(model, folder / "ctc.safetensors")
     return model.eval()

@@ -14,6 +14,7 @@ from speechfuse.config import ModelConfig
 from speechfuse.device import Device
 from speechfuse.model.bridge import Bridge, Speech, StreamShape
 from speechfuse.model.lora import with_lora
+from speechfuse.model.shortening import Shortened
 from speechfuse.model.weights import Trainable
 
 
@@ -21,6 +22,8 @@ class Example(NamedTuple):
     speech: Speech  # empty for a batch of text alone
     prompt: Sequence[int]
     answer: Sequence[int] = ()  # ends with EOS; empty when decoding
+    shortened: Shortened | None = None
+    transcript: str = ""  # the answer as text, for an auxiliary loss
 
 
 class SpeechLLM(Trainable):
@@ -47,7 +50,12 @@ class SpeechLLM(Trainable):
         text = self.llm.get_input_embeddings()(torch.cat(tokens).to(self.device.name)).split(list(map(len, tokens)))
         if self.bridge is None or not examples[0].speech:
             return list(text)
-        speech = self.bridge([example.speech for example in examples])
+        shortened = [example.shortened for example in examples if example.shortened]
+        speech = list(self.bridge([example.speech for example in examples], shortened))
+        for row, (_, units, weights) in enumerate(shortened):
+            if units is not None and weights is not None:
+                embeddings = self.llm.get_input_embeddings()(units.to(self.device.name))
+                speech[row] = speech[row] + (weights.to(embeddings)[..., None] * embeddings).sum(dim=1)
         return [torch.cat([vectors.to(words.dtype), words]) for vectors, words in zip(speech, text, strict=True)]
 
     def forward(self, examples: Sequence[Example]) -> Tensor:

@@ -7,10 +7,13 @@ from transformers import AutoConfig
 from speechfuse import pretrained
 from speechfuse.config import ModelConfig
 from speechfuse.errors import UserError
+from speechfuse.model.alphabet import Alphabet
 
 
 class Tokens:
-    def __init__(self, config: ModelConfig) -> None:
+    """With `shorten.spell`, an answer is written in the units of the CTC model's `alphabet`, each by itself."""
+
+    def __init__(self, config: ModelConfig, alphabet: Alphabet | None = None) -> None:
         self._tokenizer = tokenizer = pretrained.load_tokenizer(config.llm)
         # A space that ends the prompt belongs to the answer's first word, which is how the LLM knows that word.
         self._instruction = config.prompt.text.removesuffix(" ")
@@ -21,10 +24,20 @@ class Tokens:
         self._bos = [token for token in tokenizer.encode("a")[:1] if token == tokenizer.bos_token_id]
         llm = pretrained.load(AutoConfig, config.llm).get_text_config()
         self.context: float = getattr(llm, "max_position_embeddings", None) or float("inf")
+        self._alphabet = alphabet if config.shorten and config.shorten.spell else None
+        self.unit_tokens = [self._encode_inside(unit) for unit in self._alphabet.units] if self._alphabet else []
 
     def _encode(self, text: str) -> list[int]:
         # A transcript that spells out a control token, such as </s>, stays text.
         return self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
+
+    def _encode_inside(self, piece: str) -> list[int]:
+        """Tokens that add exactly `piece` to a text. Some tokenizers put a space before whatever they encode."""
+        before = self._encode("a\n")
+        for tokens in (self._encode(piece), self._encode(f"a\n{piece}")[len(before) :]):
+            if self.text([*before, *tokens]) == self.text(before) + piece:
+                return tokens
+        raise UserError(f"the LLM's tokenizer cannot write {piece!r}. Choose another LLM, or turn shorten.spell off.")
 
     def prompt(self, first_passes: Sequence[str] = ()) -> list[int]:
         """BOS where the LLM uses one, a numbered line per first pass, then the instruction."""
@@ -33,6 +46,8 @@ class Tokens:
         return [*self._bos, *(token for line in lines for token in line), *instruction]
 
     def answer(self, text: str) -> list[int]:
+        if self._alphabet:
+            return [*(token for unit in self._alphabet.answer(text) for token in self.unit_tokens[unit]), self.eos]
         return [*self._encode(self._lead + text), self.eos]
 
     def text(self, tokens: Sequence[int]) -> str:

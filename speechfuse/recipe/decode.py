@@ -48,7 +48,9 @@ def decode(experiment: Experiment) -> None:
         log.info("%s is up to date", folder)
         return
     needed = [*stale, options.valid_set] if config.decode.combine else stale
-    require_features(experiment, needed, needed if config.decode.combine else ())
+    require_features(experiment, needed)
+    for name in config.voters:
+        require_features(experiment, [], needed, [experiment.sources[name]])
 
     from speechfuse.recipe.combine import fit_combination
     from speechfuse.recipe.recognizer import Recognizer

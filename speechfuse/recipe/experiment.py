@@ -17,11 +17,14 @@ from speechfuse.features.source import STOCK, Source
 from speechfuse.files import write_json
 from speechfuse.keys import key_of, record_key, recorded_key
 from speechfuse.model.fusion import FUSIONS
+from speechfuse.recipe.keys import Keys
 from speechfuse.recipe.outputs import locked
+from speechfuse.scoring.corpus import Corpus, Settings, by_language
 from speechfuse.scoring.metrics import METRICS
 from speechfuse.scoring.normalize import NORMALIZERS
 
 log = logging.getLogger(__name__)
+SCREEN = "screen"  # in --expdir: the screen's own experiments
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,12 @@ class Experiment:
         rows = [(c.utterance.id, c.digest, c.utterance.lang, labelled and c.utterance.text) for c in self.clips(name)]
         return key_of(rows)
 
+    def corpora(self, name: str, systems: Mapping[str, Mapping[str, str]]) -> list[Corpus]:
+        """A set and some systems' texts for it, ready to be scored as stage 6 scores them."""
+        config, utterances = self.config, [clip.utterance for clip in self.clips(name)]
+        settings = Settings(config.score.normalizer, **config.text.options(config.score.normalizer))
+        return by_language({u.id: u.text for u in utterances}, systems, {u.id: u.lang for u in utterances}, settings)
+
     def refuse_leaks(self) -> None:
         held_out = {name: self.clips(name) for name in (self.options.valid_set, *self.options.test_sets)}
         refuse_leaks(self.clips(self.options.train_set), held_out)
@@ -117,48 +126,14 @@ class Experiment:
         return key_of([self.data_key(name, labelled=True) for name in sets], self.config.text.key())
 
     @cached_property
-    def _ctc_key(self) -> str:
-        config = self.config
-        return key_of(
-            [self.sources[name].frames_key for name in config.stream_names],
-            config.key(include={"frame_ms", "normalize_features", "fusion", "ctc"}),
-            plugins.source_key(config.fusion.kind, FUSIONS, "fusion"),
-            config.train.seed,
-            self._training_key,
-        )
-
-    @cached_property
-    def _projector_key(self) -> str:
-        config = self.config
-        return key_of(
-            self._ctc_key,
-            [self.sources[name].text_key for name in config.prompt.first_pass],
-            config.projector.key(),
-            config.prompt.text,
-            config.llm.revision,
-            config.train.key(exclude={"epochs", "lr"}),
-        )
-
-    @property
-    def warm_starts(self) -> dict[str, str]:
-        """The folders that stage 3 writes, in order, with their keys."""
-        config = self.config
-        starts = {"ctc": self._ctc_key} if config.ctc else {}
-        if config.train.projector_epochs and config.stream_names:
-            starts["projector"] = self._projector_key
-        return starts
-
-    @cached_property
-    def key(self) -> str:
-        """What the trained model depends on."""
-        tuned = {source.name: source.tuned_key for source in self.tuned_sources}
-        return key_of(self._projector_key, self.config.key(include={"lora", "train"}), tuned)
+    def keys(self) -> Keys:
+        return Keys(self.config, self.sources, self._training_key)
 
     @cached_property
     def folder(self) -> Path:
-        folder = self.options.expdir / (self.options.asr_tag or f"{self.options.asr_config.stem}_{self.key[:8]}")
+        folder = self.options.expdir / (self.options.asr_tag or f"{self.options.asr_config.stem}_{self.keys.model[:8]}")
         trained = any(next(folder.glob(pattern), None) for pattern in ("model", "ctc", "projector", "checkpoint_*"))
-        if trained and recorded_key(folder) != self.key:
+        if trained and recorded_key(folder) != self.keys.model:
             raise UserError(
                 f"{folder} holds an experiment with other settings or data (see its config.json). "
                 "Choose another --asr_tag, or remove that folder."
@@ -181,11 +156,11 @@ class Experiment:
 
     def test_key(self, name: str) -> str:
         """What a test set's hypotheses depend on. A model that was trained again may differ under the same key."""
-        self.require(self.model_folder, self.key, stage=4)
+        self.require(self.model_folder, self.keys.model, stage=4)
         weights = [pretrained.file_digest(path, self._memos) for path in self.model_folder.rglob("*.safetensors")]
-        voters = {source.system: source.text_key for source in self.sources.values()}
+        voters = {source.system: source.text_key for source in map(self.sources.__getitem__, self.config.voters)}
         combined = self.config.decode.combine and (voters, self.config.score.normalizer)
-        return key_of(self.key, sorted(weights), self.decode_key, combined, self.data_key(name, labelled=False))
+        return key_of(self.keys.model, sorted(weights), self.decode_key, combined, self.data_key(name, labelled=False))
 
     def require(self, output: Path, key: str, stage: int) -> None:
         if recorded_key(output) != key:
@@ -200,7 +175,7 @@ class Experiment:
     def claim(self) -> Iterator[None]:
         """Hold the experiment's folder, and record whose it is."""
         with locked(self.folder):
-            if recorded_key(self.folder) != self.key:
+            if recorded_key(self.folder) != self.keys.model:
                 write_json(self.folder / "config.json", self.config.model_dump())
-                record_key(self.folder, self.key)
+                record_key(self.folder, self.keys.model)
             yield

@@ -43,7 +43,7 @@ def _check_encoders(experiment: Experiment) -> None:
     config, sources = experiment.config, experiment.sources
     for name in config.stream_names:
         sources[name].stack(config.frame_ms)
-    if mute := [name for name in config.prompt.first_pass if not sources[name].info.has_decoder]:
+    if mute := [name for name in config.prompt.first_pass if name in sources and not sources[name].info.has_decoder]:
         raise UserError(f"the encoder {mute[0]} has no decoder of its own. Remove it from prompt.first_pass.")
 
 
@@ -77,8 +77,7 @@ def extract(experiment: Experiment) -> None:
         normalizer(config.text, lang)  # refuses now, not hours later
 
     def missing(source: Source) -> list[Job]:
-        combined = config.decode.combine and source.name in experiment.sources
-        return _missing(experiment, source, sets, sets[1:] if combined else options.test_sets)
+        return _missing(experiment, source, sets, sets[1:] if source.name in config.voters else options.test_sets)
 
     work = {source: missing(source) for source in experiment.all_sources}
     for source, jobs in work.items():

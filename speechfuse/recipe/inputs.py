@@ -1,6 +1,7 @@
-"""Clips as the LLM's examples: each one's cached frames, its prompt and its answer."""
+"""Clips as a model's examples: each one's cached frames, its prompt and its answer."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import torch
 
@@ -9,13 +10,25 @@ from speechfuse.data.probe import Clip
 from speechfuse.features.source import Source
 from speechfuse.model.alphabet import Alphabet
 from speechfuse.model.bridge import StreamShape, count_vectors
+from speechfuse.model.shortening import Shortened
 from speechfuse.model.speech_llm import Example
 from speechfuse.model.tokens import Tokens
 from speechfuse.recipe.text import first_pass, target
 
 
+class Heard(NamedTuple):
+    """What the CTC model made of a clip."""
+
+    text: str = ""
+    shortened: Shortened | None = None
+
+
+def stream_shapes(config: ModelConfig, sources: Mapping[str, Source]) -> list[StreamShape]:
+    return [StreamShape(sources[name].info.width, sources[name].stack(config.frame_ms)) for name in config.stream_names]
+
+
 class Inputs:
-    """`clips` are those given that the LLM can take. `left_out` maps the others' ids to the reason."""
+    """`clips` are those given that the model can take. `left_out` maps the others' ids to the reason."""
 
     def __init__(
         self,
@@ -24,33 +37,39 @@ class Inputs:
         sources: Mapping[str, Source],
         tokens: Tokens | Alphabet,
         labelled: bool,
+        heard: Mapping[str, Heard] | None = None,
     ) -> None:
         self.streams = [sources[name] for name in config.stream_names]
-        self.shapes = [StreamShape(source.info.width, source.stack(config.frame_ms)) for source in self.streams]
+        self.shapes = stream_shapes(config, sources)
         self.clips: list[Clip] = []
-        self.prompts: list[list[int]] = []
-        self.answers: list[list[int]] = []
         self.lengths: list[int] = []
         self.left_out: dict[str, str] = {}
+        self._examples: list[Example] = []  # without their speech
         for clip in clips:
             if clip.problem:
                 self.left_out[clip.utterance.id] = clip.problem
                 continue
-            passes = [next(iter(first_pass(config.text, sources[name], clip))) for name in config.prompt.first_pass]
-            prompt = tokens.prompt(passes)
-            answer = tokens.answer(target(config.text, clip)) if labelled else []
+            spelled, shortened = heard[clip.utterance.id] if heard else Heard()
+            passes = [
+                next(iter(first_pass(config.text, sources[name], clip))) if name in config.encoders else spelled
+                for name in config.prompt.first_pass
+                if isinstance(tokens, Tokens)
+            ]
+            transcript = target(config.text, clip) if labelled else ""
+            prompt, answer = tokens.prompt(passes), tokens.answer(transcript) if labelled else []
             speech = count_vectors([source.count_frames(clip) for source in self.streams], self.shapes)
-            if (length := speech + len(prompt) + len(answer)) >= tokens.context:
+            length = (len(shortened.spans) if shortened else speech) + len(prompt) + len(answer)
+            if length >= tokens.context:
                 self.left_out[clip.utterance.id] = f"too long: {length} positions, and the LLM has {tokens.context}"
                 continue
             self.clips.append(clip)
-            self.prompts.append(prompt)
-            self.answers.append(answer)
+            self._examples.append(Example((), prompt, answer, shortened, transcript))
             self.lengths.append(length)
+        self.answers = [example.answer for example in self._examples]
 
     def load(self, indices: Sequence[int]) -> list[Example]:
         streams = [source.frames([self.clips[index] for index in indices]) for source in self.streams]
         return [
-            Example([torch.from_numpy(stream[row]) for stream in streams], self.prompts[index], self.answers[index])
+            self._examples[index]._replace(speech=[torch.from_numpy(stream[row]) for stream in streams])
             for row, index in enumerate(indices)
         ]

@@ -2,46 +2,55 @@
 
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 
 from speechfuse.config import TrainConfig
+from speechfuse.data.probe import Clip
 from speechfuse.decoding.guards import generous_rate
 from speechfuse.device import choose_device
 from speechfuse.errors import UserError
 from speechfuse.files import atomic, read_json, remove, write_json
 from speechfuse.keys import record_key
-from speechfuse.model.alphabet import Alphabet
-from speechfuse.model.ctc import CtcModel, load_ctc
+from speechfuse.model.alphabet import Alphabet, common_pieces
+from speechfuse.model.ctc import CtcModel, WithCtcLoss, load_ctc
 from speechfuse.model.speech_llm import SpeechLLM
 from speechfuse.model.store import load_bridge, save_bridge, save_model
 from speechfuse.model.tokens import Tokens
 from speechfuse.model.weights import Trainable
 from speechfuse.recipe.experiment import Experiment
-from speechfuse.recipe.inputs import Inputs
+from speechfuse.recipe.folds import held_out_parts
+from speechfuse.recipe.hearing import hear
+from speechfuse.recipe.inputs import Heard, Inputs, stream_shapes
 from speechfuse.recipe.text import target
 from speechfuse.training.trainer import Phase, Trainer
 
 log = logging.getLogger(__name__)
 
 
-def _inputs(experiment: Experiment, units: Tokens | Alphabet) -> list[Inputs]:
-    """The training set and the validation set."""
-    sets = []
-    for name in (experiment.options.train_set, experiment.options.valid_set):
-        sets.append(Inputs(experiment.clips(name), experiment.config, experiment.sources, units, labelled=True))
-        experiment.list_left_out(name, sets[-1].left_out)
-        if not sets[-1].clips:
-            raise UserError(f"the set {name} has no utterance that can be used. Run stage 1 to see why.")
-    return sets
+def _inputs(
+    experiment: Experiment,
+    name: str,
+    units: Tokens | Alphabet,
+    heard: Mapping[str, Heard] | None = None,
+    without: Sequence[Clip] = (),
+) -> Inputs:
+    held_out = {clip.utterance.id for clip in without}
+    clips = [clip for clip in experiment.clips(name) if clip.utterance.id not in held_out]
+    inputs = Inputs(clips, experiment.config, experiment.sources, units, labelled=True, heard=heard)
+    experiment.list_left_out(name, inputs.left_out)
+    if not inputs.clips:
+        remedy = "It has too few different sentences for ctc.folds." if without else "Run stage 1 to see why."
+        raise UserError(f"the set {name} has no utterance that can be used. {remedy}")
+    return inputs
 
 
 @contextmanager
 def _trained(
-    experiment: Experiment, name: str, model: Trainable, phase: Phase, settings: TrainConfig, sets: list[Inputs]
+    experiment: Experiment, name: str, model: Trainable, phase: Phase, settings: TrainConfig, sets: Sequence[Inputs]
 ) -> Iterator[Path]:
     """Train the model, and yield a folder to save it in, which then becomes the experiment's folder `name`."""
     train, valid = sets
@@ -49,62 +58,80 @@ def _trained(
     history = Trainer(model, phase, settings, experiment.config.run).fit(train, valid, checkpoint)
     if name == "model":
         earlier = [source.tuned_folder for source in experiment.tuned_sources]
-        earlier += [experiment.folder / start for start in experiment.warm_starts]
+        earlier += [experiment.folder / start for start in ("ctc", "projector") if start in experiment.keys.warm_starts]
         history = [row for folder in earlier for row in read_json(folder / "history.json")] + history
     with atomic(output) as scratch:
         write_json(scratch / "history.json", history)
         yield scratch
-        record_key(scratch, experiment.warm_starts.get(name, experiment.key))
+        record_key(scratch, experiment.keys.warm_starts.get(name, experiment.keys.model))
     remove(checkpoint)
     log.info("wrote %s", output)
 
 
-def _speech_llm(experiment: Experiment, train: Inputs) -> SpeechLLM:
-    """A new model, whose fusion is the CTC model's if there is one."""
+def trained_ctc(experiment: Experiment, name: str = "ctc") -> CtcModel:
+    config = experiment.config
+    shapes = stream_shapes(config, experiment.sources)
+    return load_ctc(experiment.folder / name, config, shapes, choose_device(config.run.device))
+
+
+def _llm_inputs(experiment: Experiment) -> tuple[Inputs, Inputs]:
+    """The training and validation sets. With folds, each clip is heard by a CTC model that did not train on it."""
+    config, options = experiment.config, experiment.options
+    tokens, train, valid = Tokens(config), {}, {}
+    if config.llm_reads_ctc:
+        ctc = trained_ctc(experiment)
+        tokens = Tokens(config, ctc.alphabet)
+        valid = hear(ctc, experiment.clips(options.valid_set), config, experiment.sources, tokens)
+        for name, clips in (held_out_parts(experiment) or {"ctc": experiment.clips(options.train_set)}).items():
+            train |= hear(trained_ctc(experiment, name), clips, config, experiment.sources, tokens)
+    return _inputs(experiment, options.train_set, tokens, train), _inputs(experiment, options.valid_set, tokens, valid)
+
+
+def _speech_llm(experiment: Experiment, train: Inputs) -> tuple[SpeechLLM, Trainable]:
+    """A new model, whose fusion is the CTC model's if there is one; and that model with any auxiliary loss."""
     config = experiment.config
     model = SpeechLLM(config, train.shapes, choose_device(config.run.device), config.train.seed)
-    if config.ctc and model.bridge:
-        ctc = load_ctc(experiment.folder / "ctc", config, train.shapes, model.device)
-        model.bridge.fusion.load_state_dict(ctc.fuser.fusion.state_dict())
-    return model
+    if not (config.ctc and model.bridge):
+        return model, model
+    ctc = trained_ctc(experiment)
+    model.bridge.fusion.load_state_dict(ctc.fuser.fusion.state_dict())
+    return model, WithCtcLoss(model, ctc, config.ctc.weight) if config.ctc.weight else model
 
 
-def train_ctc(experiment: Experiment) -> None:
-    config = experiment.config
+def train_ctc(experiment: Experiment, name: str) -> None:
+    """`name` is `ctc`, or a fold's. All have the same units."""
+    config, options = experiment.config, experiment.options
     assert config.ctc
-    alphabet = Alphabet(target(config.text, clip) for clip in experiment.clips(experiment.options.train_set))
-    sets = _inputs(experiment, alphabet)
+    texts = [target(config.text, clip) for clip in experiment.clips(options.train_set)]
+    alphabet = Alphabet(texts, common_pieces(texts, config.ctc.pieces))
+    train = _inputs(experiment, options.train_set, alphabet, without=held_out_parts(experiment).get(name, ()))
+    sets = train, _inputs(experiment, options.valid_set, alphabet)
     torch.manual_seed(config.train.seed)
-    model = CtcModel(config, sets[0].shapes, alphabet, choose_device(config.run.device))
+    model = CtcModel(config, train.shapes, alphabet, choose_device(config.run.device))
     # Its validation loss can rise for a while before the falling rate brings it down, so all epochs are run.
     settings = TrainConfig(seed=config.train.seed, batch_size=config.ctc.batch_size, patience=config.ctc.epochs)
-    with _trained(experiment, "ctc", model, Phase("ctc", config.ctc.epochs, config.ctc.lr), settings, sets) as folder:
+    with _trained(experiment, name, model, Phase(name, config.ctc.epochs, config.ctc.lr), settings, sets) as folder:
         model.save(folder)
 
 
 def train_bridge(experiment: Experiment) -> None:
-    settings, sets = experiment.config.train, _inputs(experiment, Tokens(experiment.config))
-    model, phase = (
-        _speech_llm(experiment, sets[0]),
-        Phase("projector", settings.projector_epochs, settings.projector_lr),
-    )
-    with _trained(experiment, "projector", model, phase, settings, sets) as folder:
+    settings, sets = experiment.config.train, _llm_inputs(experiment)
+    model, student = _speech_llm(experiment, sets[0])
+    phase = Phase("projector", settings.projector_epochs, settings.projector_lr)
+    with _trained(experiment, "projector", student, phase, settings, sets) as folder:
         save_bridge(model, folder)
 
 
 def train_lora(experiment: Experiment) -> None:
-    settings, sets = experiment.config.train, _inputs(experiment, Tokens(experiment.config))
-    model = _speech_llm(experiment, sets[0])
+    settings, sets = experiment.config.train, _llm_inputs(experiment)
+    model, student = _speech_llm(experiment, sets[0])
     model.add_lora()
-    if "projector" in experiment.warm_starts:
+    if "projector" in experiment.keys.warm_starts:
         load_bridge(model, experiment.folder / "projector")
     rates = [len(answer) / clip.seconds for answer, clip in zip(sets[0].answers, sets[0].clips, strict=True)]
-    with _trained(experiment, "model", model, Phase("lora", settings.epochs, settings.lr), settings, sets) as folder:
+    with _trained(experiment, "model", student, Phase("lora", settings.epochs, settings.lr), settings, sets) as folder:
         save_model(model, generous_rate(rates), folder)
         for source in experiment.tuned_sources:
             shutil.copytree(source.tuned_folder, folder / "encoders" / source.name)
         if experiment.config.ctc:
             shutil.copytree(experiment.folder / "ctc", folder / "ctc")
-
-
-PHASES = {"ctc": train_ctc, "projector": train_bridge}

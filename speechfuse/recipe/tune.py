@@ -30,7 +30,7 @@ class _Lessons:
     def __init__(self, clips: Sequence[Clip], encoder: Tuned, text: TextConfig) -> None:
         answers = [encoder.answer(target(text, clip)) for clip in clips]
         self.clips = [clip for clip, answer in zip(clips, answers, strict=True) if answer is not None]
-        self.answers = [answer for answer in answers if answer is not None]
+        self.answers: list[Sequence[int]] = [answer for answer in answers if answer is not None]
         # Only a request's length matters to its cost, so these waves take no memory.
         waves = (np.broadcast_to(np.float32(0), round(clip.seconds * SAMPLE_RATE)) for clip in self.clips)
         self.lengths = [encoder.cost(Request(wave)) // encoder.info.hop + 1 for wave in waves]

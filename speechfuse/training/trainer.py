@@ -26,7 +26,7 @@ _SHORTEST = 0.85  # an example that is shorter than this share of its micro-batc
 
 class Examples(Protocol):
     lengths: list[int]  # of each example's whole sequence
-    answers: list[list[int]]
+    answers: list[Sequence[int]]
 
     def load(self, indices: Sequence[int]) -> Sequence[Any]: ...
 

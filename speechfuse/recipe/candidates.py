@@ -1,0 +1,37 @@
+"""Gathering each clip's candidate texts for combined decoding, with every score but the LLM's."""
+
+from collections.abc import Mapping, Sequence
+
+from speechfuse.data.probe import Clip
+from speechfuse.decoding.combination import Candidates, listed_scores
+from speechfuse.decoding.ctc_search import likeliest_spellings
+from speechfuse.decoding.pool import ctc_scores
+from speechfuse.model.ctc import CtcModel
+from speechfuse.recipe.experiment import Experiment
+from speechfuse.recipe.hearing import ctc_outputs
+from speechfuse.recipe.text import first_pass
+
+
+class Proposer:
+    def __init__(self, experiment: Experiment, ctc: CtcModel | None) -> None:
+        self.config, self.sources, self.ctc = experiment.config, experiment.sources, ctc
+        self.decoders = [source for name in self.config.voters if (source := self.sources[name]).info.has_decoder]
+
+    def propose(self, clips: Sequence[Clip], parts: Mapping[str, Mapping[str, str]]) -> dict[str, Candidates]:
+        """`parts` has each clip's own texts of the LLM and the CTC model."""
+        config, ctc, pools = self.config, self.ctc, {}
+        heard = dict(ctc_outputs(ctc, clips, config, self.sources)) if ctc else {}
+        for clip in clips:
+            key = clip.utterance.id
+            passes = {source.system: first_pass(config.text, source, clip) for source in self.decoders}
+            texts = [*(text for listed in passes.values() for text in listed), *parts[key].values()]
+            if ctc and config.decode.ctc_beam > 1:
+                chances = heard[key].double().softmax(dim=-1).cpu().numpy()
+                texts += map(ctc.alphabet.text, likeliest_spellings(chances, config.decode.ctc_beam))
+            texts = list(dict.fromkeys(texts))
+            scores = {name: listed_scores(texts, listed) for name, listed in passes.items()}
+            if ctc:
+                scores["ctc"] = ctc_scores(heard[key], ctc.alphabet, texts)
+            own = {name: next(iter(listed)) for name, listed in passes.items()} | dict(parts[key])
+            pools[key] = Candidates(texts, scores, own)
+        return pools

@@ -1,0 +1,80 @@
+"""Ranking encoders, layers and fusions by their CTC models on the validation set. No LLM is trained."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from speechfuse.config import load_config
+from speechfuse.errors import UserError
+from speechfuse.files import write_json, write_text
+from speechfuse.recipe.experiment import SCREEN, Experiment, Options
+from speechfuse.recipe.extract import extract
+from speechfuse.recipe.train import warm_up
+from speechfuse.scoring.evaluate import Row, evaluate
+from speechfuse.scoring.tables import markdown, method_notes, paragraph, scores_table
+
+log = logging.getLogger(__name__)
+_CTC_ALONE = ["ctc={}", "shorten=null", "prompt.first_pass=[]", "train.projector_epochs=0", "decode.combine=false"]
+
+
+class _Screen:
+    def __init__(self, options: Options) -> None:
+        self.options = replace(options, test_sets=(), asr_tag="", expdir=options.expdir / SCREEN)
+        self.texts: dict[str, dict[str, str]] = {}  # by candidate, then by utterance
+
+    def open(self, settings: Sequence[str]) -> Experiment:
+        return Experiment(replace(self.options, overrides=[*self.options.overrides, *_CTC_ALONE, *settings]))
+
+    def train(self, name: str, experiment: Experiment) -> None:
+        from speechfuse.recipe.hearing import ctc_outputs
+        from speechfuse.recipe.phases import trained_ctc
+
+        log.info("screening %s", name)
+        extract(experiment)
+        warm_up(experiment, self.options.expdir.parent)
+        ctc, clips = trained_ctc(experiment), experiment.clips(self.options.valid_set)
+        scores = ctc_outputs(ctc, clips, experiment.config, experiment.sources)
+        self.texts[name] = {key: ctc.alphabet.best_path(each) for key, each in scores}
+
+    def ranked(self, experiment: Experiment, names: Sequence[str], metric: str) -> list[Row]:
+        """Best first, and the others tested against it."""
+
+        def rows(order: Sequence[str]) -> list[Row]:
+            return evaluate(experiment.corpora(self.options.valid_set, {n: self.texts[n] for n in order}), metric)
+
+        values = {row["system"]: row["value"] for row in rows(names) if "lang" not in row}
+        return rows(sorted(names, key=values.__getitem__))
+
+
+def screen(options: Options, layers: Mapping[str, Sequence[int]], fusions: Sequence[str]) -> str:
+    """Try each stream alone at each of its `layers`, then each fusion of the streams' best layers."""
+    config, work = load_config(options.asr_config, options.overrides), _Screen(options)
+    streams = config.stream_names
+    if not streams or (layers.keys() - set(streams)):
+        raise UserError(
+            f"--layers takes the streams of {options.asr_config}, which are: {', '.join(streams) or 'none'}."
+        )
+    fusions = (fusions or [config.fusion.kind]) if len(streams) > 1 else []
+    for kind in fusions:
+        work.open([f"fusion.kind={kind}"])  # finds a misspelt name now
+    best = {}
+    for stream in streams:
+        tried = {f"{stream}, layer {n}": [f"encoders.{stream}.layer={n}"] for n in layers.get(stream, ())}
+        for name, settings in (tried := tried or {stream: []}).items():
+            work.train(name, experiment := work.open([f"streams={json.dumps([stream])}", *settings]))
+        winner = work.ranked(experiment, list(tried), "cer")[0]["system"]
+        best[winner] = tried[winner]
+    for kind in fusions:
+        experiment = work.open([f"fusion.kind={kind}", *(setting for each in best.values() for setting in each)])
+        work.train(f"{kind} of {' and '.join(best)}", experiment)
+
+    groups = [work.ranked(experiment, list(work.texts), metric) for metric in ("cer", "wer")]
+    rows = [row | {"set": options.valid_set} for group in groups for row in group]
+    tables = [
+        markdown(table._replace(title=f"{options.valid_set}: {table.title}")) for table in map(scores_table, groups)
+    ]
+    text = "\n".join(["# CTC models, best first\n", *tables, paragraph(method_notes(rows)[:1])])
+    write_json(work.options.expdir / "results.json", rows)
+    write_text(work.options.expdir / "RESULTS.md", text)
+    return text
