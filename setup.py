@@ -46,7 +46,10 @@ setup(
         "whisper-normalizer~=0.1.15",
     ],
     extras_require={
+        "4bit": ["bitsandbytes>=0.51"],
+        "ecapa": ["speechbrain~=1.1.2"],
         "dev": [
+            "speechfuse[4bit,ecapa]",
             "hypothesis",
             "mypy",
             "pytest",

@@ -13,7 +13,9 @@ COMMANDS = {
     "download": "fetch a freely licensed corpus (stage 0)",
     "prepare": "import a corpus, or your own recordings, as data directories (stage 1)",
     "subset": "take a fixed part of a data directory (stage 1)",
+    "conversations": "cut or simulate conversations with speaker labels (stage 1)",
     "check": "check data directories, and leaks between them (stage 1)",
+    "train-speaker-encoder": "train a small ECAPA-TDNN on a set's speakers",
     "extract": "tune and run the encoders, and cache their output (stage 2)",
     "screen": "rank encoders, layers and fusions by their CTC models",
     "train": "train the fusion, the projector and LoRA (stages 3 and 4)",
@@ -29,7 +31,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in arguments[:1]:
-            module = import_module(f"{__name__}.{name}")
+            module = import_module(f"{__name__}.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     return parser.parse_args([_with_underscores(argument) for argument in arguments])

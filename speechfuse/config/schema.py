@@ -61,6 +61,9 @@ class EncoderConfig(Pretrained):
     window: Literal["trimmed", "padded", "full"] | None = None  # Whisper only; None: padded
     adapter: str | None = None  # MMS only
     tune: TuneConfig | None = None
+    pool: Literal["stack", "mean"] = "stack"
+    code: str | None = None  # NeLF only: the folder of its authors' code
+    decoder: Literal["verbatim", "subtitle"] | None = None  # NeLF only; None: verbatim
 
 
 class FusionConfig(Settings):

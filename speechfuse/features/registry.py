@@ -38,7 +38,7 @@ def open_encoder(settings: EncoderConfig, device: str = "auto") -> "Encoder":
 def weights_key(settings: EncoderConfig, tuning_data: str) -> str:
     """What a pinned encoder's weights depend on. `tuning_data` is the key of the data that would tune them."""
     code = plugins.source_key(settings.kind, ENCODERS, "encoder") if settings.kind else ""
-    stock = key_of(settings.key(exclude={"model", "layer", "window", "tune"}), code)
+    stock = key_of(settings.key(exclude={"model", "layer", "window", "tune", "pool"}), code)
     if not settings.tune:
         return stock
     return key_of(stock, settings.tune.key(exclude={"beam"}), settings.window == "trimmed", tuning_data)
