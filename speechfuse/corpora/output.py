@@ -2,16 +2,17 @@
 
 import csv
 import hashlib
+import io
 import logging
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from speechfuse.corpora.rows import Row
+from speechfuse.corpora.rows import NOISE, Row
 from speechfuse.data.datadir import Utterance, write_datadir
 from speechfuse.errors import UserError
-from speechfuse.files import atomic, read_json, remove, write_json
+from speechfuse.files import atomic, read_json, read_text, remove, write_json, write_text
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,11 @@ def _record(folder: Path) -> dict[str, Any]:
     return record if record.get("set", folder.name) == folder.name else {}
 
 
+def origin_of(folder: Path) -> str:
+    """What wrote a set. Empty for a set of the user's."""
+    return _record(folder).get("origin", "")
+
+
 def _replaceable(folder: Path) -> bool:
     """Whether nothing of the user's would be lost with `folder`."""
     if folder.is_symlink() or folder.is_file():
@@ -47,13 +53,27 @@ def _as_text(cell: str) -> str:
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
 
 
+def as_table(header: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
+    """Tab-separated text, for a spreadsheet."""
+    stream = io.StringIO()
+    csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(map(_as_text, row) for row in (header, *rows))
+    return stream.getvalue()
+
+
 def _write_dropped(path: Path, rows: Sequence[Row]) -> None:
-    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", errors="replace", newline="") as stream:
-        writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
-        writer.writerow(_HEADER)
-        for row in rows:
-            said = row.utterance
-            writer.writerow(map(_as_text, (row.drop, row.where, said.id, said.audio.source, said.text)))
+    cells = ((row.drop, row.where, row.utterance.id, row.utterance.audio.source, row.utterance.text) for row in rows)
+    with atomic(path) as scratch:
+        scratch.write_text(as_table(_HEADER, cells), encoding="utf-8", errors="replace", newline="")
+
+
+def with_dropped_words(out: Path, sources: Iterable[str]) -> set[str]:
+    """Those of the recordings from which the import into `out` dropped a row that may hold words."""
+    if not (out / DROPPED).is_file():
+        return set()
+    rows = csv.DictReader(io.StringIO(read_text(out / DROPPED)), delimiter="\t")
+    # By name, since a table's dropped row has the path as it was typed.
+    named = {Path(row.get("audio") or "").stem for row in rows if row.get("reason") != NOISE}
+    return {source for source in sources if Path(_as_text(source)).stem in named}
 
 
 def _refusal(path: Path) -> UserError:
@@ -70,13 +90,20 @@ def write_output(out: Path, origin: str, sets: Mapping[str, Sequence[Utterance]]
     _write_dropped(out / DROPPED, dropped)
 
 
-def write_sets(out: Path, origin: str, sets: Mapping[str, Sequence[Utterance]]) -> None:
-    """Bring `out` up to date. A set that would come out as before is left alone. `origin` names the import."""
+def write_sets(
+    out: Path, origin: str, sets: Mapping[str, Sequence[Utterance]], notes: Mapping[str, str] | None = None
+) -> None:
+    """Bring `out` up to date. A set that would come out as before is left alone. `origin` names the import.
+
+    `notes` are further files for each set, by name.
+    """
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(".partial", ".", out) as scratch:
         changed = []
         for name, utterances in sets.items():
             write_datadir(new := Path(scratch, name), utterances)
+            for file, content in (notes or {}).items():
+                write_text(new / file, content)
             files = _digests(new)
             write_json(new / _RECORD, {"origin": origin, "set": name, "files": files})
             if _record(out / name).get("files") != files or not all((out / name / file).exists() for file in files):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from speechfuse.data.datadir import Utterance
 
 SETS = TRAIN, VALID, TEST = "train", "valid", "test"
+NOISE = "only noises or unintelligible speech"  # a reason to drop a row, which loses no words
 _SET_NAMES = {
     **dict.fromkeys((TRAIN, "training"), TRAIN),
     **dict.fromkeys((VALID, "dev", "development", "val", "validation"), VALID),
@@ -21,6 +22,7 @@ class Shares(NamedTuple):
     test: float = 0.1
     valid_words: int = 0
     test_words: int = 0
+    by_speaker: bool = False  # the sets must share no speaker and no recording, whatever their sizes then are
 
 
 class Row(NamedTuple):

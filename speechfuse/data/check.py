@@ -7,7 +7,7 @@ from pathlib import Path
 
 from speechfuse.data.leaks import shared_audio
 from speechfuse.data.probe import Clip, load_clips
-from speechfuse.data.sameness import sentence_of, speaker_of
+from speechfuse.data.sameness import sentence_of, speakers_of
 from speechfuse.errors import UserError, some
 
 # Letters and digits. The limits lie well outside real speech, so that only mismatched transcripts pass them.
@@ -29,7 +29,7 @@ def finding(clip: Clip) -> str:
 
 
 def _speakers(clips: Sequence[Clip]) -> set[str]:
-    return {speaker_of(clip.utterance) for clip in clips} - {""}
+    return {speaker for clip in clips for speaker in speakers_of(clip.utterance)}
 
 
 def _summary(sets: Mapping[str, Sequence[Clip]]) -> Iterator[str]:

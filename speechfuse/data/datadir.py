@@ -1,5 +1,5 @@
 """Kaldi data directories: `wav.scp`, `text`, and the optional `utt2spk`, `segments`, `utt2lang`, `translation`
-and `topic`."""
+and `topic`. Conversations add `utt2voices` and `utt2parts`."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -10,7 +10,14 @@ from speechfuse.errors import UserError, some
 from speechfuse.files import atomic, read_text, write_text
 
 # The optional files of `id value` lines, and the field of an utterance that each fills.
-_OPTIONAL = {"utt2spk": "speaker", "utt2lang": "lang", "translation": "translation", "topic": "topic"}
+_OPTIONAL = {
+    "utt2spk": "speaker",
+    "utt2lang": "lang",
+    "translation": "translation",
+    "topic": "topic",
+    "utt2voices": "voices",
+    "utt2parts": "parts",
+}
 
 
 class Audio(NamedTuple):
@@ -40,6 +47,8 @@ class Utterance(NamedTuple):
     translation: str = ""
     topic: str = ""
     recording: str = ""  # the id in wav.scp, where there are segments
+    voices: str = ""  # of a conversation: the speakers behind the labels 0, 1 and so on, parted by spaces
+    parts: str = ""  # of audio that was joined from clips: their digests, parted by spaces
 
 
 def _numbered_entries(path: Path) -> Iterator[tuple[int, str, str]]:

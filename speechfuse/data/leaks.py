@@ -9,8 +9,8 @@ from pathlib import Path
 
 from speechfuse.data.datadir import Audio
 from speechfuse.data.probe import Clip
+from speechfuse.data.stretches import SLACK_SECONDS
 
-_SLACK_SECONDS = 0.05  # neighbouring segments may overlap by this much through rounding
 _SAMPLE_BYTES = 1 << 16
 
 
@@ -39,18 +39,23 @@ def _overlaps(first: Sequence[Clip], second: Sequence[Clip]) -> Iterator[tuple[C
         running: list[list[Clip]] = [[], []]
         for start, side, clip in sorted(spans, key=lambda span: span[0]):
             others = running[1 - side]
-            others[:] = [c for c in others if c.utterance.audio.start + c.seconds > start + _SLACK_SECONDS]
+            others[:] = [c for c in others if c.utterance.audio.start + c.seconds > start + SLACK_SECONDS]
             for other in others:
                 if _same_recording(clip.utterance.audio, other.utterance.audio):
                     yield (other, clip) if side else (clip, other)
             running[side].append(clip)
 
 
+def _digests(clip: Clip) -> list[str]:
+    """A simulated conversation also holds the audio of each clip that it was joined from."""
+    return [clip.digest, *clip.utterance.parts.split()]
+
+
 def shared_audio(first: Sequence[Clip], second: Sequence[Clip]) -> dict[str, str]:
     """Map each id of `second` whose audio is also in `first` to an id there. Silent and bad clips do not count."""
     first, second = ([clip for clip in clips if not clip.problem] for clips in (first, second))
-    names = {clip.digest: clip.utterance.id for clip in first}
-    shared = {clip.utterance.id: names[clip.digest] for clip in second if clip.digest in names}
+    names = {digest: clip.utterance.id for clip in first for digest in _digests(clip)}
+    shared = {clip.utterance.id: names[digest] for clip in second for digest in _digests(clip) if digest in names}
     if any(clip.utterance.audio.is_segment for clip in (*first, *second)):
         for one, other in _overlaps(first, second):
             shared.setdefault(other.utterance.id, one.utterance.id)

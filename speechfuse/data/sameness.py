@@ -45,9 +45,15 @@ def sentence_of(utterance: Utterance) -> str:
 
 def speaker_of(utterance: Utterance) -> str:
     """The speaker, however the name was typed. Empty if unknown, which Kaldi writes as the utterance's own id."""
-    return "" if utterance.speaker == utterance.id else _speaker(utterance.speaker)
+    return "" if utterance.speaker == utterance.id else plain_name(utterance.speaker)
+
+
+def speakers_of(utterance: Utterance) -> set[str]:
+    """Everyone who is known to speak in an utterance or a conversation."""
+    return {speaker_of(utterance), *map(plain_name, utterance.voices.split())} - {""}
 
 
 @lru_cache(maxsize=1 << 16)
-def _speaker(name: str) -> str:
+def plain_name(name: str) -> str:
+    """Equal for the ways to type one speaker's name."""
     return _folded(name).rstrip(".")
