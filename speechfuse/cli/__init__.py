@@ -13,6 +13,7 @@ COMMANDS = {
     "download": "fetch a freely licensed corpus (stage 0)",
     "prepare": "import a corpus, or your own recordings, as data directories (stage 1)",
     "subset": "take a fixed part of a data directory (stage 1)",
+    "merge": "join data directories (stage 1)",
     "conversations": "cut or simulate conversations with speaker labels (stage 1)",
     "check": "check data directories, and leaks between them (stage 1)",
     "train-speaker-encoder": "train a small ECAPA-TDNN on a set's speakers",
