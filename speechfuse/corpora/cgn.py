@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from speechfuse.corpora.rows import Row
+from speechfuse.corpora.rows import NOISE, Row, Shares
 from speechfuse.corpora.source import Source, audio_files
 from speechfuse.corpora.textgrid import interval_tiers
 from speechfuse.errors import UserError
 
 _REGIONS = {"": "nl|vl", "nl": "nl|vl", "nl-nl": "nl", "nl-be": "vl", "vl": "vl"}
 _NOT_SPEAKERS = ("BACKGROUND", "COMMENT")
+_SHARES = Shares(by_speaker=True)
 _CODES = re.compile(r"\*[a-z]\b|\b(?:ggg|xxx)\b[.?]*", re.IGNORECASE)  # word suffixes; noises and unintelligible speech
 
 
@@ -24,7 +25,8 @@ def read(source: Source) -> Iterator[Row]:
             for row in () if tier in _NOT_SPEAKERS else rows:
                 text = _CODES.sub("", row.utterance.text)
                 if not re.search(r"\w", text):
-                    yield row._replace(drop="only noises or unintelligible speech")
+                    yield row._replace(drop=NOISE)
                 else:
                     speaker = "" if tier == "UNKNOWN" else tier
-                    yield row._replace(utterance=row.utterance._replace(text=text, speaker=speaker, lang="nl"))
+                    utterance = row.utterance._replace(text=text, speaker=speaker, lang="nl")
+                    yield row._replace(utterance=utterance, shares=_SHARES)

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from speechfuse.corpora.rows import SETS, TEST, TRAIN, VALID, Row
 from speechfuse.data.sameness import sentence_of, speaker_of
+from speechfuse.data.stretches import stretches
 from speechfuse.errors import UserError
 
 SEED = 0
@@ -60,13 +61,8 @@ def _deal(rows: Sequence[Row], names: Sequence[str]) -> list[str]:
 
 def _stretches(rows: Sequence[Row]) -> list[int]:
     """Label the rows so that segments which overlap in time have one label."""
-    labels, source, reach, label = [0] * len(rows), "", 0.0, 0
-    for index in sorted(range(len(rows)), key=lambda index: rows[index].utterance.audio[:2]):
-        audio = rows[index].utterance.audio
-        if audio.source != source or audio.start >= reach:
-            source, reach, label = audio.source, 0.0, index
-        labels[index], reach = label, max(reach, audio.end or math.inf)
-    return labels
+    labels = {index: group[0] for group in stretches([row.utterance.audio for row in rows]) for index in group}
+    return [labels[index] for index in range(len(rows))]
 
 
 def _without_repeats(sets: Sequence[str], sentences: Sequence[str]) -> list[str]:
@@ -88,10 +84,15 @@ def _candidates(rows: Sequence[Row]) -> Iterator[tuple[str, list[str]]]:
         return
     recordings = [row.utterance.audio.source for row in rows]
     speakers = [speaker_of(row.utterance) for row in rows]
-    if len(set(speakers) - {""}) >= _FEWEST_SPEAKERS:
+    by_speaker = rows[0].shares.by_speaker
+    if by_speaker or len(set(speakers) - {""}) >= _FEWEST_SPEAKERS:
         # Unknown speakers count as one. Speakers who share a recording stay together.
         apart = len(set(recordings)) == len(rows)
         yield "no speaker and no recording", _deal(rows, speakers) if apart else deal(speakers, recordings)
+    if by_speaker:
+        known = [speaker or index for index, speaker in enumerate(speakers)]
+        yield "no known speaker and no recording", deal(known, recordings)
+        return
     sentences = [sentence_of(row.utterance) for row in rows]
     yield "no recording and no sentence", deal(recordings, sentences)
     yield "no recording and no sentence", _without_repeats(deal(recordings), sentences)
@@ -109,8 +110,9 @@ def make_splits(rows: Sequence[Row]) -> tuple[str, list[str]]:
                 return apart, sets
             lopsided = lopsided or (apart, sets)
     if lopsided is None:
+        needed = "recordings without a speaker in common" if rows[0].shares.by_speaker else "recordings and sentences"
         raise UserError(
-            f"{rows[0].file}: too few different recordings and sentences for three sets ({len(rows)} usable rows). "
+            f"{rows[0].file}: too few different {needed} for three sets ({len(rows)} usable rows). "
             "Add more, or put them all in one set with --as_set NAME."
         )
     return lopsided
