@@ -1,55 +1,111 @@
 """Frozen models: naming the exact revision of one, and loading all of it."""
 
 import hashlib
+import re
+from collections.abc import Callable
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar
 
 from safetensors import SafetensorError
 
-from speechfuse.config import Pretrained
+from speechfuse.config import EncoderConfig, Pretrained
 from speechfuse.errors import UserError, some
 from speechfuse.files import read_text, write_text
 from speechfuse.keys import file_stamp, key_of
 
 P = TypeVar("P", bound=Pretrained)
+# A small file that each kind of model has on the hub, then any that shows the model to be on this machine.
+_LANDMARKS = {"ecapa": ["hyperparams.yaml"], "ecapa2": ["README.md", "ecapa2.pt"], "nelf": ["train.yaml"]}
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _remembered(memo: Path, compute: Callable[[], str]) -> str:
+    if not memo.is_file():
+        write_text(memo, compute())
+    return read_text(memo)
 
 
 def file_digest(path: Path, memos: Path) -> str:
     """Hash a file, once: the result is remembered under `memos` until the file changes."""
-    memo = memos / key_of(file_stamp(path))
-    if not memo.is_file():
-        with path.open("rb") as stream:
-            write_text(memo, hashlib.file_digest(stream, "sha256").hexdigest())
-    return read_text(memo)
+    return _remembered(memos / key_of(file_stamp(path)), lambda: _hash(path))
+
+
+def _folder_digest(folder: Path, memos: Path) -> str:
+    """One memo serves all of the files, since an imported folder has one for each utterance."""
+    files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
+    memo = memos / key_of(list(map(file_stamp, files)))
+    return _remembered(memo, lambda: key_of({path.name: _hash(path) for path in files}))
 
 
 def _unavailable(model: str, error: Exception) -> UserError:
     cause = str(error).strip().split("\n")[0]
-    return UserError(
-        f"cannot load the model {model}: {cause}\n"
-        "Check the hub id or the folder. For a gated model, accept its licence on the hub and run `hf auth login`."
-    )
+    if Path(model).expanduser().is_dir():
+        remedy = "Check that the folder holds the whole model."
+    elif not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", model):
+        cause, remedy = "there is no such folder.", "Correct the path, or give a hub id."
+    else:
+        remedy = (
+            "Check the hub id or the folder. "
+            f"For a gated model, accept its licence at https://huggingface.co/{model} and run `hf auth login`. "
+            f"Without a network, run `hf download {model} --local-dir DIR` elsewhere, and give that folder."
+        )
+    if "config.json" in cause:
+        remedy += " An encoder that is not a transformers model needs its `kind`."
+    return UserError(f"cannot load the model {model}: {cause}\n{remedy}")
+
+
+def fetch(source: Pretrained, name: str) -> Path:
+    """One file of a model, from its folder or from the hub."""
+    import huggingface_hub as hub
+
+    if (folder := Path(source.model).expanduser()).is_dir():
+        if not (folder / name).is_file():
+            raise _unavailable(source.model, FileNotFoundError(f"it has no {name}."))
+        return folder / name
+    try:
+        return Path(hub.hf_hub_download(source.model, name, revision=source.revision))
+    except (OSError, ValueError) as error:
+        raise _unavailable(source.model, error) from None
 
 
 def pin(source: P, memos: Path) -> P:
     """Fill in the revision: a hub model's commit, or a hash of a folder's files, remembered under `memos`.
 
-    A hub model that is already on this machine is pinned without the network.
+    A hub model that is already on this machine is pinned without the network. No weights are downloaded.
     """
     if (folder := Path(source.model).expanduser()).is_dir():
-        files = [path for path in folder.iterdir() if path.is_file() and not path.name.startswith(".")]
-        revision = key_of({path.name: file_digest(path, memos) for path in files})
-        return source.model_copy(update={"model": str(folder.resolve()), "revision": revision})
+        return source.model_copy(update={"model": str(folder.resolve()), "revision": _folder_digest(folder, memos)})
+    kind = source.kind if isinstance(source, EncoderConfig) else None
+    if kind == "imported":
+        raise UserError(f"there is no folder {source.model} to import from. Correct the encoder's `model`.")
 
     import huggingface_hub as hub
 
+    names = _LANDMARKS.get(kind or "", ["config.json"])
     try:
-        found = hub.try_to_load_from_cache(source.model, "config.json", revision=source.revision)
-        if not isinstance(found, str):
-            found = hub.hf_hub_download(source.model, "config.json", revision=source.revision)
+        cached = [hub.try_to_load_from_cache(source.model, name, revision=source.revision) for name in names]
     except (OSError, ValueError) as error:
         raise _unavailable(source.model, error) from None
+    found = next((path for path in cached if isinstance(path, str)), None) or fetch(source, names[0])
     return source.model_copy(update={"revision": Path(found).parent.name})
+
+
+def read_tensors(path: Path) -> dict[str, Any]:
+    """A state dict that torch saved. A file that would run code is refused."""
+    import torch
+
+    try:
+        weights = torch.load(path, map_location="cpu", weights_only=True)
+    except (RuntimeError, UnpicklingError, EOFError, OSError, LookupError):
+        weights = None
+    if not isinstance(weights, dict):
+        raise UserError(f"{path} is damaged, or holds something other than weights. Download it again.")
+    return weights
 
 
 def load(auto_class: Any, source: Pretrained, **options: Any) -> Any:

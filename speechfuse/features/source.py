@@ -13,7 +13,8 @@ from speechfuse.data.batching import split_in_order
 from speechfuse.data.probe import Clip
 from speechfuse.errors import UserError
 from speechfuse.features.cache import FrameCache, Frames, TextCache
-from speechfuse.features.registry import open_encoder, weights_key
+from speechfuse.features.imported_folder import ImportedFolder
+from speechfuse.features.registry import open_encoder, refuse_foreign_settings, weights_key
 from speechfuse.features.windows import EncoderInfo
 from speechfuse.keys import key_of
 
@@ -37,20 +38,27 @@ def _text_id(clip: Clip) -> tuple[str, str]:
 
 
 class Source:
-    """`settings` must be pinned to a revision. torch is imported only if the encoder has to run."""
+    """`settings` must be pinned to a revision. torch is imported only if the encoder has to run.
+
+    An imported folder goes by utterance id and not by audio, so it is read in place and never cached.
+    """
 
     def __init__(
         self, name: str, settings: EncoderConfig, dumpdir: Path, run: RunConfig, tuning_data: str = ""
     ) -> None:
+        refuse_foreign_settings(settings)
         self.name, self.settings, self.run = name, settings, run
         self.system = f"{'tuned' if settings.tune else 'own'}:{name.removesuffix(STOCK)}"  # its decoder's row
         self.tuned_key = weights = weights_key(settings, tuning_data)
         self.tuned_folder = dumpdir / "tuned" / weights / "encoder"
         self.frames_key = key_of(weights, settings.layer, settings.window or "padded")
-        self.text_key = key_of(weights, settings.tune and settings.tune.beam)  # a decoder always sees every layer
+        decoder = [] if settings.decoder in (None, "verbatim") else [settings.decoder]
+        self.text_key = key_of(weights, settings.tune and settings.tune.beam, *decoder)  # a decoder sees every layer
         root = self.tuned_folder.parent if settings.tune else dumpdir  # an adapter's output goes when it does
         self.frame_cache = FrameCache(root / "frames" / self.frames_key)
         self.text_cache = TextCache(root / "text" / self.text_key)
+        self._imported = ImportedFolder(Path(settings.model)) if settings.kind == "imported" else None
+        self._imported_memo = dumpdir / "imported" / f"{weights}.json"
 
     @cached_property
     def encoder(self) -> "Encoder":
@@ -66,6 +74,8 @@ class Source:
 
     @cached_property
     def info(self) -> EncoderInfo:
+        if self._imported:
+            return self._imported.info
         if (info := self.frame_cache.read_info()) is None:
             self.frame_cache.write_info(info := open_encoder(self.settings, self.run.device).info)
         return info
@@ -75,6 +85,8 @@ class Source:
 
     def stack(self, frame_ms: int) -> int:
         """How many of this encoder's frames fill `frame_ms`."""
+        if not self.info.width:
+            raise UserError(f"{self.settings.model} has text and no frames. Leave {self.name} out of `streams`.")
         count, rest = divmod(frame_ms * SAMPLE_RATE, 1000 * self.info.hop)
         if rest:
             own = 1000 * self.info.hop / SAMPLE_RATE
@@ -83,6 +95,9 @@ class Source:
 
     def missing(self, frames_of: Sequence[Clip], text_of: Sequence[Clip]) -> list[Job]:
         """What must be encoded for the cache to hold these clips' frames and those clips' text."""
+        if self._imported:
+            self._imported.check(frames_of, text_of, self._imported_memo)
+            return []
         unframed = {clip.digest for clip in frames_of if self.run.cache and clip.digest not in self.frame_cache}
         untold = {_text_id(clip) for clip in text_of} - self.text_cache.texts.keys() if text_of else set()
         jobs = []
@@ -118,6 +133,8 @@ class Source:
         return self.encoder.encode(requests, self.run.extract_seconds, None if progress is None else progress.update)
 
     def frames(self, clips: Sequence[Clip]) -> list[Frames]:
+        if self._imported:
+            return list(map(self._imported.frames, clips))
         if self.run.cache:
             return [self.frame_cache[clip.digest] for clip in clips]
         return [
@@ -126,4 +143,6 @@ class Source:
 
     def texts(self, clip: Clip) -> dict[str, float]:
         """The decoder's transcripts, best first, with their log-probabilities."""
+        if self._imported:
+            return {self._imported.text(clip): 0.0}
         return self.text_cache.texts[_text_id(clip)]
