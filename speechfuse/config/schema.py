@@ -218,6 +218,8 @@ class DecodeConfig(Settings):
     combine: bool = False
     decoders: Names | None = None  # None: every encoder's
     ctc_beam: Beam = 1
+    ngram: Annotated[int, Field(ge=0, le=6)] = 0
+    consensus: bool = False
 
 
 class ScoreConfig(Settings):

@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from speechfuse.scoring.alignment import count_edits
+
 _FLOOR = 40.0  # no score counts for less than this far below the best candidate's, so none has a veto
 _UNLISTED = 3.0  # a text that a first pass did not list gets this much less than the last that it did
 _SHRINKAGE = 0.1  # in error-rate points per squared weight, so that a small validation set gives modest weights
+_SOFTENING = 0.5  # fitted weights are too sure of the best text for the others to have a say in a consensus
 
 
 class Candidates(NamedTuple):
@@ -24,6 +27,15 @@ class Candidates(NamedTuple):
         relative = np.maximum(scores - scores.max(axis=1, keepdims=True), -_FLOOR)
         return np.column_stack([*relative, [len(text) / 5 for text in self.texts]])
 
+    def best(self, weights: Sequence[float], consensus: bool) -> int:
+        """The text with the highest weighted score or, by consensus, the fewest expected word errors."""
+        scores = self.features() @ np.asarray(weights)
+        if not consensus:
+            return int(scores.argmax())
+        words = [text.split() for text in self.texts]
+        edits = count_edits([each for each in words for _ in words], words * len(words))[:, 1:].sum(axis=1)
+        return int((np.exp(_SOFTENING * (scores - scores.max())) @ edits.reshape(len(words), -1)).argmin())
+
 
 def listed_scores(texts: Sequence[str], listed: Mapping[str, float]) -> list[float]:
     """A first pass's scores for any texts. One that lists a single text thereby casts a vote for it."""
@@ -34,14 +46,15 @@ class Combination(NamedTuple):
     weights: dict[str, float]  # by score, then `length`
     follow: str  # if not empty, no weighting beat this part on the validation set, and its text is taken
     valid_errors: dict[str, float]  # the error rate there of each part, and of the weighting
+    consensus: bool = False
 
     def choose(self, candidates: Candidates) -> str:
         if self.follow:
             return candidates.own[self.follow]
-        return candidates.texts[int((candidates.features() @ list(self.weights.values())).argmax())]
+        return candidates.texts[candidates.best(list(self.weights.values()), self.consensus)]
 
 
-def fit(utterances: Sequence[Candidates], errors: Sequence[Sequence[float]]) -> Combination:
+def fit(utterances: Sequence[Candidates], errors: Sequence[Sequence[float]], consensus: bool = False) -> Combination:
     """`errors` says how many points each text would add to the error rate.
 
     The weights minimise the expected errors under a softmax, which generalises better than minimising the errors.
@@ -64,7 +77,7 @@ def fit(utterances: Sequence[Candidates], errors: Sequence[Sequence[float]]) -> 
     weights = minimize(risk, [*[0.2] * len(names), 0], jac=True, bounds=bounds).x.round(4)
     pairs = list(zip(utterances, errors, strict=True))
     totals = {part: float(sum(cost[each.texts.index(each.own[part])] for each, cost in pairs)) for part in parts}
-    totals["weighted"] = float(sum(cost[(features @ weights).argmax()] for features, cost in tables))
+    totals["weighted"] = float(sum(cost[each.best(weights, consensus)] for each, cost in pairs))
     best = min(totals, key=lambda name: totals[name])
     named = dict(zip([*names, "length"], weights.tolist(), strict=True))
-    return Combination(named, "" if best == "weighted" else best, totals)
+    return Combination(named, "" if best == "weighted" else best, totals, consensus)

@@ -1,6 +1,5 @@
 """Batched beam search. Greedy search is a beam of one. Utterances leave the batch as they finish."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -77,7 +76,6 @@ def search_all(
                     Hypothesis((*parent.tokens, token), parent.score + score, row)
                     for parent, (row, choices) in zip(beam.live, rows, strict=False)
                     for score, token in zip(*choices, strict=True)
-                    if score > -math.inf
                 ]
             )
         if not (live := [hypothesis for beam in beams for hypothesis in beam.live]):

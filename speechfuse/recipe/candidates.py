@@ -5,17 +5,20 @@ from collections.abc import Mapping, Sequence
 from speechfuse.data.probe import Clip
 from speechfuse.decoding.combination import Candidates, listed_scores
 from speechfuse.decoding.ctc_search import likeliest_spellings
+from speechfuse.decoding.ngram import Ngram
 from speechfuse.decoding.pool import ctc_scores
 from speechfuse.model.ctc import CtcModel
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.hearing import ctc_outputs
-from speechfuse.recipe.text import first_pass
+from speechfuse.recipe.text import first_pass, target
 
 
 class Proposer:
     def __init__(self, experiment: Experiment, ctc: CtcModel | None) -> None:
         self.config, self.sources, self.ctc = experiment.config, experiment.sources, ctc
         self.decoders = [source for name in self.config.voters if (source := self.sources[name]).info.has_decoder]
+        texts = (target(self.config.text, clip) for clip in experiment.clips(experiment.options.train_set))
+        self.ngram = Ngram(texts, self.config.decode.ngram) if self.config.decode.ngram else None
 
     def propose(self, clips: Sequence[Clip], parts: Mapping[str, Mapping[str, str]]) -> dict[str, Candidates]:
         """`parts` has each clip's own texts of the LLM and the CTC model."""
@@ -32,6 +35,8 @@ class Proposer:
             scores = {name: listed_scores(texts, listed) for name, listed in passes.items()}
             if ctc:
                 scores["ctc"] = ctc_scores(heard[key], ctc.alphabet, texts)
+            if self.ngram:
+                scores["ngram"] = list(map(self.ngram.score, texts))
             own = {name: next(iter(listed)) for name, listed in passes.items()} | dict(parts[key])
             pools[key] = Candidates(texts, scores, own)
         return pools

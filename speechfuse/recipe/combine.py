@@ -26,6 +26,6 @@ def fit_combination(experiment: Experiment, candidates: Mapping[str, Candidates]
         by_rank = [count_edits(references, corpus.tokens(system))[:, 1:].sum(axis=1) * points for system in systems]
         for key, row in rows.items():
             errors[key] = [column[row] for column in by_rank[: len(candidates[key].texts)]]
-    combination = fit([candidates[key] for key in errors], list(errors.values()))
+    combination = fit([candidates[key] for key in errors], list(errors.values()), experiment.config.decode.consensus)
     log.info("WER on %s: %s", name, ", ".join(f"{part} {rate:.1f}" for part, rate in combination.valid_errors.items()))
     return combination

@@ -62,3 +62,9 @@ def test_rescoring_gives_each_answers_training_loss(models):
     found = score_answers(LLMScorer(model.llm, model.embed(examples)), answers)
     for example, own, scores in zip(examples, answers, found, strict=True):
         assert scores == pytest.approx([-model([example._replace(answer=a)]).item() for a in own], abs=1e-3)
+
+
+def test_consensus_takes_the_text_that_the_likely_ones_agree_with():
+    texts = ["x y z", "a b c", "a b d", "a e c"]
+    candidates = Candidates(texts, {"llm": [0, -0.5, -0.6, -0.6]}, {})
+    assert [texts[candidates.best([1, 0], consensus)] for consensus in (False, True)] == ["x y z", "a b c"]

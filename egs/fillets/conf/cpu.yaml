@@ -1,4 +1,4 @@
-# An hour of speech on two cores: tune Whisper, then let a CTC model and the LLM choose among its transcripts.
+# An hour of speech on two cores: tune Whisper, then let a CTC model, an n-gram model and the LLM choose among its texts.
 encoders:
   whisper:
     model: openai/whisper-base
@@ -7,11 +7,19 @@ encoders:
       rank: 16
       epochs: 4
       lr: 1e-3
-frame_ms: 80
+frame_ms: 40
 projector:
   hidden: 1024
 ctc:
-  epochs: 12
+  width: 256
+  layers: 3
+  dropout: 0.1
+  epochs: 10
+  lr: 2e-3
+  augment: {}
+  folds: 0
+shorten:
+  units: 5
 llm:
   model: HuggingFaceTB/SmolLM2-135M-Instruct
 lora:
@@ -26,3 +34,5 @@ train:
   batch_size: 8
 decode:
   combine: true
+  ngram: 3
+  consensus: true

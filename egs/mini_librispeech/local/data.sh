@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Stage 1. Usage: local/data.sh CORPUS OUT LANG
+set -euo pipefail
+speechfuse prepare librispeech "$1" "$2/all"
+
+# wav2vec2 was trained on train-clean-5, so validation takes speakers from dev-clean, and the test takes the others.
+speechfuse subset "$2/all/train-clean-5" "$2/train" --minutes 60
+speechfuse subset "$2/all/dev-clean" "$2/valid" --minutes 10 --speakers 12
+speechfuse subset "$2/all/dev-clean" "$2/test" --minutes 18 --apart_from "$2/valid"
