@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
 _LIKELIEST = 4  # units whose embeddings make up a vector
@@ -25,10 +26,16 @@ class Shortened(NamedTuple):
 
 
 class Shortener:
-    """`unit_tokens`, the LLM's tokens for each CTC unit, are given where the vectors start from their embeddings."""
+    """`unit_tokens`, the LLM's tokens for each CTC unit, are given where the vectors start from their embeddings.
 
-    def __init__(self, units: int, outputs_per_frame: int, unit_tokens: Sequence[Sequence[int]] = ()) -> None:
+    The tokens `cue` then come first. They also precede the answer, which shows the LLM where to begin reading.
+    """
+
+    def __init__(
+        self, units: int, outputs_per_frame: int, unit_tokens: Sequence[Sequence[int]] = (), cue: Sequence[int] = ()
+    ) -> None:
         self.units, self.outputs_per_frame = units, outputs_per_frame
+        self.cue = torch.tensor(cue, dtype=torch.long)
         rows = [torch.tensor(tokens, dtype=torch.long) for tokens in unit_tokens]
         self.tokens = pad_sequence(rows, batch_first=True) if rows else None
         self.shares = (
@@ -48,6 +55,7 @@ class Shortener:
         chances = scores.float().softmax(dim=-1).cpu()
         sums = torch.stack([chances[start:end, 1:].sum(dim=0) for start, end in outputs])
         best, units = (sums / sums.sum(dim=1, keepdim=True).clamp(min=1e-9)).topk(min(_LIKELIEST, sums.shape[1]))
-        return Shortened(
-            spans, self.tokens[units + 1].flatten(1), (best[..., None] * self.shares[units + 1]).flatten(1)
-        )
+        tokens, weights = self.tokens[units + 1].flatten(1), (best[..., None] * self.shares[units + 1]).flatten(1)
+        spans, tokens, weights = (pad(rows, (0, 0, len(self.cue), 0)) for rows in (spans, tokens, weights))
+        tokens[: len(self.cue), 0], weights[: len(self.cue), 0] = self.cue, 1
+        return Shortened(spans, tokens, weights)

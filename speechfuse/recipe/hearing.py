@@ -30,7 +30,9 @@ def ctc_outputs(
 def hear(
     ctc: CtcModel, clips: Sequence[Clip], config: Config, sources: Mapping[str, Source], tokens: Tokens
 ) -> dict[str, Heard]:
-    shorten = config.shorten and Shortener(config.shorten.units, ctc.outputs_per_frame, tokens.unit_tokens)
+    shorten = config.shorten and Shortener(
+        config.shorten.units, ctc.outputs_per_frame, tokens.unit_tokens, tokens.prompt()
+    )
     return {
         key: Heard(ctc.alphabet.best_path(scores), shorten(scores) if shorten else None)
         for key, scores in ctc_outputs(ctc, clips, config, sources)

@@ -1,16 +1,16 @@
-# The LLM gets speech vectors alone: one per piece of a word that the CTC model hears.
+# The LLM gets speech vectors alone: one per character that the CTC model hears.
 extends: plain.yaml
+frame_ms: 20
 ctc:
-  pieces: 100
-  width: 256
+  width: 128
   dropout: 0.1
-  epochs: 10
+  epochs: 3
   lr: 2e-3
   batch_size: 2
-  augment: {time_mask: 0.05, feature_mask: 0.1}
   folds: 0
 shorten:
   spell: true
 train:
   epochs: 1
-  batch_size: 2
+  lr: 1e-3
+  batch_size: 1
