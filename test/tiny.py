@@ -157,7 +157,7 @@ def random_examples(count, seed=0):
     examples = []
     for _ in range(count):
         vectors = random.integers(1, 9)
-        speech = [torch.tensor(random.normal(size=(vectors * k - random.integers(2), width))) for width, k in SHAPES]
+        speech = [torch.tensor(random.normal(size=(vectors * k - random.integers(2), width))) for width, k, _ in SHAPES]
         prompt, answer = (random.integers(2, 258, random.integers(1, 7)).tolist() for _ in range(2))
         examples.append(Example([frames.half() for frames in speech], prompt, [*answer, 1]))
     return examples

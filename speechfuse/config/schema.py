@@ -19,11 +19,25 @@ from speechfuse.keys import key_of
 
 _KEY_VERSION = 1  # raise it when a default changes, or when the same settings come to give another result
 
+_WIDTHS = {
+    "sigmoid_gate",
+    "multihead_gate",
+    "positional_transformer",
+    "temporal_transformer",
+    "cross_attention",
+    "other",
+}
+
 
 def _distinct(names: list[str]) -> list[str]:
     if len(set(names)) < len(names):
         raise ValueError("a name is listed twice")
     return names
+
+
+def without_removed(value: Any) -> Any:
+    """null removes an inherited entry."""
+    return {name: entry for name, entry in value.items() if entry is not None} if isinstance(value, dict) else value
 
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
@@ -61,9 +75,17 @@ class EncoderConfig(Pretrained):
     window: Literal["trimmed", "padded", "full"] | None = None  # Whisper only; None: padded
     adapter: str | None = None  # MMS only
     tune: TuneConfig | None = None
-    pool: Literal["stack", "mean"] = "stack"
+    pool: Literal["stack", "mean"] | None = None  # None: a speaker encoder's frames are averaged
     code: str | None = None  # NeLF only: the folder of its authors' code
     decoder: Literal["verbatim", "subtitle"] | None = None  # NeLF only; None: verbatim
+
+    @property
+    def averaged(self) -> bool:
+        return self.pool == "mean" if self.pool else self.kind in ("ecapa", "ecapa2")
+
+
+class LlmConfig(Pretrained):
+    four_bit: bool = False
 
 
 class FusionConfig(Settings):
@@ -72,6 +94,17 @@ class FusionConfig(Settings):
     heads: PositiveInt = 4
     layers: PositiveInt = 2
     dropout: Fraction = 0.1
+    order: Literal["interleave", "append"] = "interleave"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _width_by_kind(cls, given: Any) -> Any:
+        """`width` may list a width per kind, and one for any `other`."""
+        if not (isinstance(given, dict) and isinstance(widths := given.get("width"), dict)):
+            return given
+        if "other" not in widths or widths.keys() - _WIDTHS:
+            raise ValueError(f"a list of widths must have `other`, and takes only {', '.join(sorted(_WIDTHS))}")
+        return given | {"width": widths.get(str(given.get("kind", cls.model_fields["kind"].default)), widths["other"])}
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -142,7 +175,7 @@ class ModelConfig(Settings):
     projector: ProjectorConfig = ProjectorConfig()
     ctc: CtcConfig | None = None
     shorten: ShortenConfig | None = None
-    llm: Pretrained
+    llm: LlmConfig
     lora: LoraConfig | None = LoraConfig()
     prompt: PromptConfig = PromptConfig()
     text: TextConfig = TextConfig()
@@ -164,10 +197,7 @@ class ModelConfig(Settings):
     def fold_names(self) -> list[str]:
         return [f"fold{n + 1}" for n in range(self.ctc.folds)] if self.ctc and self.llm_reads_ctc else []
 
-    @field_validator("encoders", mode="before")
-    @classmethod
-    def _drop_removed(cls, value: Any) -> Any:
-        return {name: entry for name, entry in value.items() if entry is not None} if isinstance(value, dict) else value
+    _drop_removed = field_validator("encoders", mode="before")(without_removed)
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -209,6 +239,7 @@ class TrainConfig(Settings):
     batch_size: PositiveInt = 16
     batch_unit: Literal["utterances", "tokens"] = "utterances"
     patience: PositiveInt = 2
+    optimizer: Literal["adamw", "adamw_8bit"] = "adamw"
 
 
 class DecodeConfig(Settings):
@@ -220,6 +251,7 @@ class DecodeConfig(Settings):
     ctc_beam: Beam = 1
     ngram: Annotated[int, Field(ge=0, le=6)] = 0
     consensus: bool = False
+    unguarded: bool = False
 
 
 class ScoreConfig(Settings):
@@ -232,6 +264,7 @@ class RunConfig(Settings):
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
     cache: bool = True
+    gradient_checkpointing: bool = False
     checkpoint_steps: PositiveInt = 100
     extract_seconds: PositiveInt = 240
     micro_batch_tokens: PositiveInt = 1024

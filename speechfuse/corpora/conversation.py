@@ -9,7 +9,7 @@ from pathlib import Path
 from speechfuse.data.datadir import Audio, Utterance
 from speechfuse.data.sameness import speaker_of
 from speechfuse.errors import UserError
-from speechfuse.scoring.corpus import _LABEL
+from speechfuse.scoring.turns import LABEL
 
 _MOST_LABELS = 100  # the scorer reads labels of one or two digits
 
@@ -41,7 +41,7 @@ def conversation(name: str, audio: Audio, turns: Sequence[Utterance]) -> Utteran
     for speaker, run in groupby(turns, speaker_of):
         said = list(run)
         names.setdefault(speaker, "_".join(said[0].speaker.split()))
-        pieces += [f"{list(names).index(speaker)}:", *(_LABEL.sub(r"\1 :", turn.text) for turn in said)]
+        pieces += [f"{list(names).index(speaker)}:", *(LABEL.sub(r"\1 :", turn.text) for turn in said)]
     voices = " ".join(names.values())
     return Utterance(name, audio, " ".join(pieces), voices if len(names) == 1 else "", turns[0].lang, voices=voices)
 

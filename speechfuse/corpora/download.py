@@ -32,8 +32,8 @@ class Download(NamedTuple):
     packages: Sequence[str] = ()
 
 
-def _openslr(number: int, subsets: str) -> Download:
-    return Download(["en"], [f"https://www.openslr.org/resources/{number}/{name}.tar.gz" for name in subsets.split()])
+def _openslr(number: int, subsets: str) -> list[str]:
+    return [f"https://www.openslr.org/resources/{number}/{name}.tar.gz" for name in subsets.split()]
 
 
 DOWNLOADS = {
@@ -47,9 +47,10 @@ DOWNLOADS = {
         ["https://downloads.sourceforge.net/fillets/fillets-ng-data-1.0.1.tar.gz"],
         ["fillets-ng-data", "fillets-ng-data-{lang}"],
     ),
-    "mini_librispeech": _openslr(31, "dev-clean-2 train-clean-5"),
-    "librispeech": _openslr(
-        12, "dev-clean dev-other test-clean test-other train-clean-100 train-clean-360 train-other-500"
+    "mini_librispeech": Download(["en"], [*_openslr(31, "dev-clean-2 train-clean-5"), *_openslr(12, "dev-clean")]),
+    "librispeech": Download(
+        ["en"],
+        _openslr(12, "dev-clean dev-other test-clean test-other train-clean-100 train-clean-360 train-other-500"),
     ),
 }
 

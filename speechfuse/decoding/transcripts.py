@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from speechfuse.config import DecodeConfig
 from speechfuse.decoding.combination import Candidates
+from speechfuse.decoding.guards import GUARDS, length_guard
 from speechfuse.decoding.scorer import LLMScorer
 from speechfuse.decoding.search import search
 from speechfuse.model.speech_llm import Example, SpeechLLM
@@ -30,15 +31,23 @@ class Transcript(NamedTuple):
 
 @torch.inference_mode()
 def transcribe_batch(
-    model: SpeechLLM, tokens: Tokens, examples: Sequence[Example], limits: Sequence[int], settings: DecodeConfig
+    model: SpeechLLM,
+    tokens: Tokens,
+    examples: Sequence[Example],
+    limits: Sequence[int],
+    settings: DecodeConfig,
+    guarded: bool = True,
 ) -> list[Transcript]:
+    """Unless `guarded`, only its limit ends a text that the LLM does not end."""
+    guards = GUARDS if guarded else [length_guard]
     with model.device.autocast():
-        hypotheses = search(LLMScorer(model.llm, model.embed(examples)), limits, tokens.eos, settings)
+        hypotheses = search(LLMScorer(model.llm, model.embed(examples)), limits, tokens.eos, settings, guards)
         shares = None if model.bridge is None else model.bridge.shares([example.speech for example in examples])
     transcripts = []
     for row, hypothesis in enumerate(hypotheses):
         # No answer in training has a second line, so one here is the LLM carrying on by itself.
-        line, _, more = tokens.text(hypothesis.tokens).strip().partition("\n")
+        line = tokens.text(hypothesis.tokens).strip()
+        line, _, more = line.partition("\n") if guarded else (line, "", "")
         text, weights = " ".join(line.split()), None if shares is None else shares[row].half().cpu().numpy()
         transcripts.append(Transcript(text, "chat" if more else hypothesis.guard, weights, {"llm": text}))
     return transcripts

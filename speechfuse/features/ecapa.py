@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from speechfuse import pretrained
 from speechfuse.config import EncoderConfig
 from speechfuse.device import Device
-from speechfuse.errors import UserError
+from speechfuse.extras import import_extra
 from speechfuse.features.description import read_description
 from speechfuse.features.encoder import Encoder, Request, Texts
 from speechfuse.features.windows import EncoderInfo
@@ -65,11 +65,10 @@ class EcapaFrames(nn.Module):
 
     def __init__(self, mels: int, dilations: Sequence[int], **sizes: Any) -> None:
         super().__init__()
-        try:
-            from speechbrain.lobes.features import Fbank
-            from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
-        except ImportError as error:
-            raise UserError(f"ECAPA-TDNN needs SpeechBrain ({error}). Run `pip install 'speechfuse[ecapa]'`.") from None
+        import_extra("speechbrain", "ecapa", "ECAPA-TDNN")
+        from speechbrain.lobes.features import Fbank
+        from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
+
         whole = ECAPA_TDNN(mels, dilations=dilations, groups=[1] * len(dilations), **sizes)
         self.mels, self.dilations, self.channels = mels, list(dilations), list(whole.channels)
         self.fbank, self.blocks, self.mfa = Fbank(n_mels=mels), whole.blocks, whole.mfa

@@ -11,7 +11,6 @@ from speechfuse.config import EncoderConfig, RunConfig
 from speechfuse.data.audio import SAMPLE_RATE, read_audio
 from speechfuse.data.batching import split_in_order
 from speechfuse.data.probe import Clip
-from speechfuse.errors import UserError
 from speechfuse.features.cache import FrameCache, Frames, TextCache
 from speechfuse.features.imported_folder import ImportedFolder
 from speechfuse.features.registry import open_encoder, refuse_foreign_settings, weights_key
@@ -84,14 +83,7 @@ class Source:
         return self.info.count_frames(round(clip.seconds * SAMPLE_RATE))
 
     def stack(self, frame_ms: int) -> int:
-        """How many of this encoder's frames fill `frame_ms`."""
-        if not self.info.width:
-            raise UserError(f"{self.settings.model} has text and no frames. Leave {self.name} out of `streams`.")
-        count, rest = divmod(frame_ms * SAMPLE_RATE, 1000 * self.info.hop)
-        if rest:
-            own = 1000 * self.info.hop / SAMPLE_RATE
-            raise UserError(f"frame_ms is {frame_ms}, but {self.name} gives a frame per {own:g} ms. Use a multiple.")
-        return count
+        return self.info.stack(frame_ms, self.name)
 
     def missing(self, frames_of: Sequence[Clip], text_of: Sequence[Clip]) -> list[Job]:
         """What must be encoded for the cache to hold these clips' frames and those clips' text."""
@@ -110,7 +102,7 @@ class Source:
         return jobs
 
     def bytes_needed(self, jobs: Sequence[Job]) -> int:
-        return sum(2 * self.info.width * self.count_frames(job.clip) for job in jobs if job.frames)
+        return sum(self.info.count_bytes(round(job.clip.seconds * SAMPLE_RATE)) for job in jobs if job.frames)
 
     def extract(self, jobs: Sequence[Job]) -> None:
         """Fill the cache a shard at a time, then free the encoder.

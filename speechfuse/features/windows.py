@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from speechfuse.data.audio import SAMPLE_RATE, Wave
+from speechfuse.errors import UserError
 
 _SLACK = 1 / 15  # a cut may move this share of a window, 2 s of 30, to reach a pause
 _PAUSE_FRAMES = 10
@@ -30,6 +31,20 @@ class EncoderInfo:
         if self.keeps_padding:
             samples = self.window + (samples if samples > self.window else 0)
         return math.ceil(samples / self.hop)
+
+    def count_bytes(self, samples: int) -> int:
+        """Of the frames in the cache."""
+        return 2 * self.width * self.count_frames(samples)
+
+    def stack(self, frame_ms: int, name: str) -> int:
+        """How many frames fill `frame_ms`. `name` is the encoder's."""
+        if not self.width:
+            raise UserError(f"{name} has text and no frames. Leave it out of `streams`.")
+        count, rest = divmod(frame_ms * SAMPLE_RATE, 1000 * self.hop)
+        if rest:
+            own = 1000 * self.hop / SAMPLE_RATE
+            raise UserError(f"frame_ms is {frame_ms}, but {name} gives a frame per {own:g} ms. Use a multiple.")
+        return count
 
     def split(self, wave: Wave) -> list[Wave]:
         """Cut long audio into windows of about equal length, each time at the quietest frame nearby."""

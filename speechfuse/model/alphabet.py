@@ -25,7 +25,7 @@ class Alphabet:
         self.letters = "".join(sorted({letter for text in (*texts, self._lead) for letter in text}))
         self.units = ["", *self.letters, *pieces]
         self._numbers = {unit: number for number, unit in enumerate(self.units)}
-        self._longest = re.compile("|".join(map(re.escape, sorted(self.units, key=len, reverse=True))))
+        self._longest = re.compile("|".join([*map(re.escape, sorted(pieces, key=len, reverse=True)), "."]), re.DOTALL)
 
     def __len__(self) -> int:
         return len(self.units)
@@ -33,9 +33,13 @@ class Alphabet:
     def prompt(self, first_passes: Sequence[str] = ()) -> list[int]:
         return []
 
+    def split(self, text: str) -> list[str]:
+        """Each time, the longest piece that fits, or else one character."""
+        return self._longest.findall(text and self._lead + text)
+
     def answer(self, text: str) -> list[int]:
-        """The longest unit that fits is taken each time. Characters that training never saw are left out."""
-        return [self._numbers[unit] for unit in self._longest.findall(text and self._lead + text) if unit]
+        """Characters that training never saw are left out."""
+        return [self._numbers[unit] for unit in self.split(text) if unit in self._numbers]
 
     def unseen_cost(self, text: str) -> float:
         """What a text's log-probability loses for the characters that `answer` leaves out."""

@@ -22,6 +22,12 @@ Speech = Sequence[Tensor]  # one utterance: frames [T_i, width_i] per stream, ea
 class StreamShape(NamedTuple):
     width: int
     stack: int  # k: how many of the encoder's frames make one vector for the LLM
+    averaged: bool = False  # those k frames are averaged, and not stacked
+
+    @property
+    def copies(self) -> int:
+        """How many frames' features lie side by side in one vector."""
+        return 1 if self.averaged else self.stack
 
 
 def count_vectors(frames: Sequence[int], shapes: Sequence[StreamShape]) -> int:
@@ -39,7 +45,7 @@ class Fuser(nn.Module):
         self.shapes, self.normalize, self.frame_ms = shapes, config.normalize_features, config.frame_ms
         self.augment = augment
         kind = config.fusion.kind if len(shapes) > 1 else "concat"
-        widths = [shape.width * shape.stack for shape in shapes]
+        widths = [shape.width * shape.copies for shape in shapes]
         self.fusion = plugins.resolve(kind, FUSIONS, "fusion")(widths, config.fusion)
         self.place = nn.Buffer(torch.empty(0), persistent=False)  # follows the module to its device
 
@@ -49,13 +55,19 @@ class Fuser(nn.Module):
         batch = [stretched(speech, augment.stretch) for speech in batch] if augment else batch
         lengths = [count_vectors([len(frames) for frames in speech], self.shapes) for speech in batch]
         streams = []
-        for index, (width, stack) in enumerate(self.shapes):
+        for index, (width, stack, averaged) in enumerate(self.shapes):
             frames = pad_sequence([speech[index] for speech in batch], batch_first=True).to(device).float()
             frames = layer_norm(frames, [width]) if self.normalize else frames
             frames = pad(frames, (0, 0, 0, max(lengths) * stack - frames.shape[1]))
-            streams.append(frames.reshape(len(batch), -1, stack * width))
+            frames = frames.reshape(len(batch), -1, stack, width)
+            if averaged:  # over the real frames, of which an utterance's last vector may have fewer
+                left = torch.tensor([len(speech[index]) for speech in batch])[:, None] - stack * torch.arange(
+                    max(lengths)
+                )
+                frames = frames.sum(dim=2) / left.clamp(1, stack)[..., None].to(device)
+            streams.append(frames.flatten(2))
         if augment:
-            streams = masked(streams, [shape.stack for shape in self.shapes], augment, self.frame_ms)
+            streams = masked(streams, [shape.copies for shape in self.shapes], augment, self.frame_ms)
         real = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
         return streams, real.to(device), lengths
 
@@ -76,7 +88,10 @@ class Bridge(Fuser):
         super().__init__(config, shapes)
         hidden = config.projector.hidden
         self.projector = nn.Sequential(nn.Linear(self.fusion.width, hidden), nn.ReLU(), nn.Linear(hidden, llm_width))
-        if config.shorten and config.shorten.spell:  # the vectors start as the units' embeddings alone
+        self.gain = 1.0
+        if config.shorten and config.shorten.spell:
+            # The vectors start as the units' embeddings alone. At full gain, Adam's first steps would drown those.
+            self.gain = 1 / math.sqrt(hidden)
             for weight in self.projector[-1].parameters():
                 nn.init.zeros_(weight)
 
@@ -86,4 +101,4 @@ class Bridge(Fuser):
         if not shortened:
             return self.projector(fused[real]).split(lengths)
         merged = [each.merge(row[:length]) for each, row, length in zip(shortened, fused, lengths, strict=True)]
-        return self.projector(torch.cat(merged)).split(list(map(len, merged)))
+        return (self.gain * self.projector(torch.cat(merged))).split(list(map(len, merged)))

@@ -28,10 +28,14 @@ def save_lora(wrapper: Any, folder: Path) -> None:
     (folder / "README.md").unlink(missing_ok=True)  # peft's blank model card
 
 
-def load_lora(model: Any, settings: LoraConfig, folder: Path) -> Any:
-    """Apply a saved adapter for inference."""
-    merge = model.dtype == torch.float32  # in bf16, merging would round much of the update away
-    wrapper = with_lora(model, settings)
+def set_lora(wrapper: Any, folder: Path) -> None:
     expected = peft.get_peft_model_state_dict(wrapper, save_embedding_layers=False)
     peft.set_peft_model_state_dict(wrapper, read_weights(folder / "adapter_model.safetensors", expected))
+
+
+def load_lora(model: Any, settings: LoraConfig, folder: Path) -> Any:
+    """Apply a saved adapter for inference."""
+    # In fewer bits, merging would round much of the update away.
+    merge = model.dtype == torch.float32 and not getattr(model, "is_quantized", False)
+    set_lora(wrapper := with_lora(model, settings), folder)
     return (wrapper.merge_and_unload() if merge else wrapper).eval()

@@ -1,17 +1,19 @@
 """The speech LLM: speech vectors, then the prompt, then the answer, read by a frozen causal LLM with LoRA."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, BitsAndBytesConfig
 
 from speechfuse import pretrained
 from speechfuse.config import ModelConfig
+from speechfuse.config.schema import LlmConfig
 from speechfuse.device import Device
+from speechfuse.extras import import_extra
 from speechfuse.model.bridge import Bridge, Speech, StreamShape
 from speechfuse.model.lora import with_lora
 from speechfuse.model.shortening import Shortened
@@ -26,20 +28,39 @@ class Example(NamedTuple):
     transcript: str = ""  # the answer as text, for an auxiliary loss
 
 
+def _load_llm(settings: LlmConfig, device: Device) -> Any:
+    if not settings.four_bit:
+        return pretrained.load_frozen(AutoModelForCausalLM, settings, dtype=device.dtype).to(device.name)
+    import_extra("bitsandbytes", "4bit", "llm.four_bit")
+    nf4 = BitsAndBytesConfig(
+        load_in_4bit=True,
+        bnb_4bit_quant_type="nf4",
+        bnb_4bit_use_double_quant=True,
+        bnb_4bit_compute_dtype=device.dtype,
+    )
+    options = {"dtype": device.dtype, "quantization_config": nf4, "device_map": {"": device.name}}
+    return pretrained.load_frozen(AutoModelForCausalLM, settings, **options)
+
+
 class SpeechLLM(Trainable):
     """Its trainable parameters are the bridge's and, after `add_lora`, LoRA's."""
 
     def __init__(self, config: ModelConfig, shapes: Sequence[StreamShape], device: Device, seed: int = 0) -> None:
         super().__init__(device)
         self.config, self.shapes = config, shapes
-        self.llm = pretrained.load_frozen(AutoModelForCausalLM, config.llm, dtype=device.dtype)
+        self.llm = _load_llm(config.llm, device)
         torch.manual_seed(seed)
         self.bridge = Bridge(config, shapes, self.llm.get_input_embeddings().embedding_dim) if shapes else None
-        self.to(device.name)
+        if self.bridge:
+            self.bridge.to(device.name)
 
     def add_lora(self) -> None:
         if self.config.lora:
             self.llm = with_lora(self.llm, self.config.lora)
+
+    def checkpoint_gradients(self) -> None:
+        """Compute each layer again in the backward pass, in place of keeping its activations."""
+        self.llm.activation_checkpointing_enable({"use_reentrant": False})
 
     def embed(self, examples: Sequence[Example]) -> list[Tensor]:
         """The LLM's input [L, width] for each example, in training and in decoding alike.

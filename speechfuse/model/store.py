@@ -6,12 +6,13 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 from safetensors.torch import save_file
 
-from speechfuse.config import ModelConfig, Pretrained
+from speechfuse.config import ModelConfig
+from speechfuse.config.schema import LlmConfig
 from speechfuse.device import Device
 from speechfuse.errors import UserError
 from speechfuse.files import read_json, write_json
 from speechfuse.model.bridge import StreamShape
-from speechfuse.model.lora import load_lora, save_lora
+from speechfuse.model.lora import load_lora, save_lora, set_lora
 from speechfuse.model.speech_llm import SpeechLLM
 from speechfuse.model.weights import load_weights
 
@@ -39,6 +40,13 @@ def load_bridge(model: SpeechLLM, folder: Path) -> None:
         load_weights(model.bridge, folder / _BRIDGE)
 
 
+def load_trained(model: SpeechLLM, folder: Path) -> None:
+    """Give a model in training the weights that a model folder, or stage 3, holds."""
+    load_bridge(model, folder)
+    if (folder / "lora").is_dir():
+        set_lora(model.llm, folder / "lora")
+
+
 def save_model(model: SpeechLLM, max_tokens_per_second: float, folder: Path) -> None:
     save_bridge(model, folder)
     if model.config.lora:
@@ -58,7 +66,7 @@ def read_description(folder: Path) -> Description:
         raise UserError(f"{path} is damaged. Restore it, or remove its folder and train again.\n{error}") from None
 
 
-def load_model(folder: Path, device: Device, llm: Pretrained | None = None) -> SpeechLLM:
+def load_model(folder: Path, device: Device, llm: LlmConfig | None = None) -> SpeechLLM:
     """Load a model for decoding. `llm` says where its LLM is now, if that is a folder which has moved."""
     description = read_description(folder)
     config = description.model.model_copy(update={"llm": llm} if llm else {})

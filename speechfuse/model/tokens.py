@@ -1,6 +1,7 @@
 """Text to the LLM's tokens and back, the same way for training and for decoding."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from transformers import AutoConfig
 
@@ -11,7 +12,7 @@ from speechfuse.model.alphabet import Alphabet
 
 
 class Tokens:
-    """With `shorten.spell`, an answer is written in the units of the CTC model's `alphabet`, each by itself."""
+    """With `shorten.spell`, answers and first passes are written in the units of the CTC model's `alphabet`."""
 
     def __init__(self, config: ModelConfig, alphabet: Alphabet | None = None) -> None:
         self._tokenizer = tokenizer = pretrained.load_tokenizer(config.llm)
@@ -25,7 +26,8 @@ class Tokens:
         llm = pretrained.load(AutoConfig, config.llm).get_text_config()
         self.context: float = getattr(llm, "max_position_embeddings", None) or float("inf")
         self._alphabet = alphabet if config.shorten and config.shorten.spell else None
-        self.unit_tokens = [self._encode_inside(unit) for unit in self._alphabet.units] if self._alphabet else []
+        self._inside = cache(self._encode_inside)
+        self.unit_tokens = list(map(self._inside, self._alphabet.units)) if self._alphabet else []
 
     def _encode(self, text: str) -> list[int]:
         # A transcript that spells out a control token, such as </s>, stays text.
@@ -37,18 +39,21 @@ class Tokens:
         for tokens in (self._encode(piece), self._encode(f"a\n{piece}")[len(before) :]):
             if self.text([*before, *tokens]) == self.text(before) + piece:
                 return tokens
-        raise UserError(f"the LLM's tokenizer cannot write {piece!r}. Choose another LLM, or turn shorten.spell off.")
+        return self._encode(piece)  # the tokenizer cannot write it at all
+
+    def _write(self, before: str, lead: str, text: str, after: str = "") -> list[int]:
+        if not self._alphabet:
+            return self._encode(before + lead + text + after)
+        return [token for unit in (before, *self._alphabet.split(text), after) for token in self._inside(unit)]
 
     def prompt(self, first_passes: Sequence[str] = ()) -> list[int]:
         """BOS where the LLM uses one, a numbered line per first pass, then the instruction."""
-        lines = [self._encode(f"{number}: {text}\n") for number, text in enumerate(first_passes, 1)]
+        lines = [self._write(f"{number}:", " ", text, "\n") for number, text in enumerate(first_passes, 1)]
         instruction = self._tokenizer.encode(self._instruction, add_special_tokens=False)
         return [*self._bos, *(token for line in lines for token in line), *instruction]
 
     def answer(self, text: str) -> list[int]:
-        if self._alphabet:
-            return [*(token for unit in self._alphabet.answer(text) for token in self.unit_tokens[unit]), self.eos]
-        return [*self._encode(self._lead + text), self.eos]
+        return [*self._write("", self._lead, text), self.eos]
 
     def text(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False)

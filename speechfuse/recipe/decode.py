@@ -15,6 +15,7 @@ from speechfuse.files import atomic, write_json
 from speechfuse.keys import record_key, recorded_key
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.extract import require_features
+from speechfuse.scoring.turns import is_labelled, split_turns
 
 if TYPE_CHECKING:
     from speechfuse.decoding.transcripts import Transcript
@@ -32,6 +33,12 @@ def _write(
     guards = {name: each.guard for name, each in transcripts.items() if each.guard}
     write_entries(folder / "text", texts)
     write_entries(folder / "guards", guards)
+    if any(map(is_labelled, texts.values())):
+        turns = {
+            name: [{"speaker": int(who), "text": said} for who, said in split_turns(text) if said]
+            for name, text in texts.items()
+        }
+        write_json(folder / "turns.json", dict(sorted(turns.items())))
     for part in parts:
         write_entries(folder / f"text.{part}", {name: each.parts.get(part, "") for name, each in transcripts.items()})
     shares = {name: each.shares for name, each in transcripts.items() if each.shares is not None}
@@ -65,6 +72,8 @@ def decode(experiment: Experiment) -> None:
             combination = fit_combination(experiment, valid)
         for name in stale:
             transcripts = transcribe(name)
+            if config.decode.unguarded:
+                transcripts = recognizer.with_unguarded(experiment.clips(name), transcripts)
             with atomic(folder / name) as scratch:
                 _write(scratch, transcripts, experiment.parts, combination)
                 record_key(scratch, experiment.test_key(name))

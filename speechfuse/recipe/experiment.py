@@ -9,6 +9,7 @@ from pathlib import Path
 
 from speechfuse import plugins, pretrained
 from speechfuse.config import Config, load_config
+from speechfuse.config.tree import Overlay
 from speechfuse.data.check import refuse_leaks
 from speechfuse.data.datadir import write_entries
 from speechfuse.data.probe import Clip, load_clips
@@ -24,6 +25,7 @@ from speechfuse.scoring.metrics import METRICS
 from speechfuse.scoring.normalize import NORMALIZERS
 
 log = logging.getLogger(__name__)
+_MODEL_PARTS = ("frame_ms", "normalize_features", "fusion", "projector", "ctc", "shorten", "llm", "lora")
 SCREEN = "screen"  # in --expdir: the screen's own experiments
 
 
@@ -33,7 +35,7 @@ class Options:
 
     asr_config: Path
     inference_config: Path | None = None
-    overrides: Sequence[str] = ()
+    overrides: Sequence[str | Overlay] = ()
     asr_tag: str = ""
     train_set: str = "train"
     valid_set: str = "valid"
@@ -45,7 +47,7 @@ class Options:
     nj: int = 1
 
 
-def _check_names(config: Config, options: Options) -> None:
+def check_names(config: Config, options: Options) -> None:
     """Find now the misspelt names that only a later stage would use."""
     plugins.source_key(config.fusion.kind, FUSIONS, "fusion")
     for setting, names, known in (
@@ -60,15 +62,30 @@ def _check_names(config: Config, options: Options) -> None:
             raise UserError(f"a tag or a test set is the plain name of a folder, and cannot be {name}.")
 
 
+def _require_same_model(config: Config, start: Config) -> None:
+    def made_of(each: Config) -> dict[str, object]:
+        parts = {name: getattr(each, name) for name in _MODEL_PARTS}
+        return parts | {"streams": [each.encoders[name] for name in each.stream_names]}
+
+    if differing := [name for name, value in made_of(config).items() if value != made_of(start)[name]]:
+        raise UserError(
+            f"a model that starts from another must keep its {differing[0]}. Only the prompt and training may differ."
+        )
+
+
 class Experiment:
-    def __init__(self, options: Options) -> None:
-        self.options = options
+    """With `start`, stage 4 begins from that experiment's trained model."""
+
+    def __init__(self, options: Options, start: "Experiment | None" = None) -> None:
+        self.options, self.start = options, start
         config = load_config(options.asr_config, options.overrides, options.inference_config)
-        _check_names(config, options)
+        check_names(config, options)
         self._memos = memos = options.dumpdir / "models"
         encoders = {name: pretrained.pin(settings, memos) for name, settings in config.encoders.items()}
         self.config = config.model_copy(update={"encoders": encoders, "llm": pretrained.pin(config.llm, memos)})
         self._sets: dict[str, list[Clip]] = {}
+        if start:
+            _require_same_model(self.config, start.config)
 
     @cached_property
     def sources(self) -> dict[str, Source]:
@@ -95,7 +112,8 @@ class Experiment:
     @property
     def parts(self) -> list[str]:
         """The trained parts that have rows of their own, because the final text is not simply the LLM's."""
-        return ["llm", "ctc"] if self.config.ctc else ["llm"] * self.config.decode.combine
+        parts = ["llm", "ctc"] if self.config.ctc else ["llm"] * self.config.decode.combine
+        return parts + ["unguarded"] * self.config.decode.unguarded
 
     def clips(self, name: str) -> list[Clip]:
         if name not in self._sets:
@@ -127,7 +145,7 @@ class Experiment:
 
     @cached_property
     def keys(self) -> Keys:
-        return Keys(self.config, self.sources, self._training_key)
+        return Keys(self.config, self.sources, self._training_key, self.start.keys.model if self.start else "")
 
     @cached_property
     def folder(self) -> Path:

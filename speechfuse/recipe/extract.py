@@ -9,6 +9,7 @@ from speechfuse.features.source import Job, Source
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.outputs import locked, reuse
 from speechfuse.recipe.text import normalizer
+from speechfuse.scoring.turns import is_labelled
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +76,8 @@ def extract(experiment: Experiment) -> None:
     _check_encoders(experiment)
     for lang in {clip.utterance.lang for name in sets for clip in experiment.clips(name)}:
         normalizer(config.text, lang)  # refuses now, not hours later
+    if config.decode.combine and any(is_labelled(clip.utterance.text) for clip in experiment.clips(options.train_set)):
+        raise UserError("decode.combine would lose the speakers' labels, which only the LLM writes. Set it to false.")
 
     def missing(source: Source) -> list[Job]:
         return _missing(experiment, source, sets, sets[1:] if source.name in config.voters else options.test_sets)

@@ -13,7 +13,7 @@ from speechfuse.model.bridge import StreamShape, count_vectors
 from speechfuse.model.shortening import Shortened
 from speechfuse.model.speech_llm import Example
 from speechfuse.model.tokens import Tokens
-from speechfuse.recipe.text import first_pass, target
+from speechfuse.recipe.text import first_pass, llm_target, target
 
 
 class Heard(NamedTuple):
@@ -24,7 +24,8 @@ class Heard(NamedTuple):
 
 
 def stream_shapes(config: ModelConfig, sources: Mapping[str, Source]) -> list[StreamShape]:
-    return [StreamShape(sources[name].info.width, sources[name].stack(config.frame_ms)) for name in config.stream_names]
+    streams = [sources[name] for name in config.stream_names]
+    return [StreamShape(each.info.width, each.stack(config.frame_ms), each.settings.averaged) for each in streams]
 
 
 class Inputs:
@@ -44,7 +45,7 @@ class Inputs:
         self.clips: list[Clip] = []
         self.lengths: list[int] = []
         self.left_out: dict[str, str] = {}
-        self._examples: list[Example] = []  # without their speech
+        self.examples: list[Example] = []  # without their speech
         for clip in clips:
             if clip.problem:
                 self.left_out[clip.utterance.id] = clip.problem
@@ -56,20 +57,21 @@ class Inputs:
                 if isinstance(tokens, Tokens)
             ]
             transcript = target(config.text, clip) if labelled else ""
-            prompt, answer = tokens.prompt(passes), tokens.answer(transcript) if labelled else []
+            written = llm_target(config.text, clip) if labelled and isinstance(tokens, Tokens) else transcript
+            prompt, answer = tokens.prompt(passes), tokens.answer(written) if labelled else []
             speech = count_vectors([source.count_frames(clip) for source in self.streams], self.shapes)
             length = (len(shortened.spans) if shortened else speech) + len(prompt) + len(answer)
             if length >= tokens.context:
                 self.left_out[clip.utterance.id] = f"too long: {length} positions, and the LLM has {tokens.context}"
                 continue
             self.clips.append(clip)
-            self._examples.append(Example((), prompt, answer, shortened, transcript))
+            self.examples.append(Example((), prompt, answer, shortened, transcript))
             self.lengths.append(length)
-        self.answers = [example.answer for example in self._examples]
+        self.answers = [example.answer for example in self.examples]
 
     def load(self, indices: Sequence[int]) -> list[Example]:
         streams = [source.frames([self.clips[index] for index in indices]) for source in self.streams]
         return [
-            self._examples[index]._replace(speech=[torch.from_numpy(stream[row]) for stream in streams])
+            self.examples[index]._replace(speech=[torch.from_numpy(stream[row]) for stream in streams])
             for row, index in enumerate(indices)
         ]

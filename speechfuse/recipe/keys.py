@@ -12,11 +12,12 @@ _FOR_THE_LLM = {"folds", "weight"}  # the settings in `ctc` that the CTC model i
 
 
 class Keys:
-    """`data` is the key of the training and validation sets."""
+    """`data` is the key of the training and validation sets, and `start` that of a model to start from."""
 
-    def __init__(self, config: Config, sources: Mapping[str, Source], data: str) -> None:
+    def __init__(self, config: Config, sources: Mapping[str, Source], data: str, start: str = "") -> None:
+        streams = [sources[name] for name in config.stream_names]
         ctc = key_of(
-            [sources[name].frames_key for name in config.stream_names],
+            [source.frames_key + " averaged" * source.settings.averaged for source in streams],
             config.key(include={"frame_ms", "normalize_features", "fusion", "ctc"}, exclude={"ctc": _FOR_THE_LLM}),
             plugins.source_key(config.fusion.kind, FUSIONS, "fusion"),
             config.train.seed,
@@ -28,14 +29,14 @@ class Keys:
             [sources[name].text_key for name in config.prompt.first_pass if name in sources],
             config.projector.key(),
             config.prompt.text,
-            config.llm.revision,
+            f"{config.llm.revision}{' in 4 bits' * config.llm.four_bit}",
             config.train.key(exclude={"epochs", "lr"}),
         )
         tuned = {name: source.tuned_key for name, source in sources.items() if source.settings.tune}
-        self.model = key_of(projector, config.key(include={"lora", "train"}), tuned)
+        self.model = key_of(projector, config.key(include={"lora", "train"}), tuned, *filter(None, [start]))
 
         # The folders that stage 3 writes, in order.
         self.warm_starts = {"ctc": ctc} if config.ctc else {}
         self.warm_starts |= {name: key_of(ctc, name, config.fold_names) for name in config.fold_names}
-        if config.train.projector_epochs and config.stream_names:
+        if config.train.projector_epochs and config.stream_names and not start:
             self.warm_starts["projector"] = projector

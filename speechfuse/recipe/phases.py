@@ -18,7 +18,7 @@ from speechfuse.keys import record_key
 from speechfuse.model.alphabet import Alphabet, common_pieces
 from speechfuse.model.ctc import CtcModel, WithCtcLoss, load_ctc
 from speechfuse.model.speech_llm import SpeechLLM
-from speechfuse.model.store import load_bridge, save_bridge, save_model
+from speechfuse.model.store import load_trained, save_bridge, save_model
 from speechfuse.model.tokens import Tokens
 from speechfuse.model.weights import Trainable
 from speechfuse.recipe.experiment import Experiment
@@ -77,7 +77,9 @@ def trained_ctc(experiment: Experiment, name: str = "ctc") -> CtcModel:
 def _llm_inputs(experiment: Experiment) -> tuple[Inputs, Inputs]:
     """The training and validation sets. With folds, each clip is heard by a CTC model that did not train on it."""
     config, options = experiment.config, experiment.options
-    tokens, train, valid = Tokens(config), {}, {}
+    tokens = Tokens(config)
+    train: dict[str, Heard] = {}
+    valid: dict[str, Heard] = {}
     if config.llm_reads_ctc:
         ctc = trained_ctc(experiment)
         tokens = Tokens(config, ctc.alphabet)
@@ -91,6 +93,8 @@ def _speech_llm(experiment: Experiment, train: Inputs) -> tuple[SpeechLLM, Train
     """A new model, whose fusion is the CTC model's if there is one; and that model with any auxiliary loss."""
     config = experiment.config
     model = SpeechLLM(config, train.shapes, choose_device(config.run.device), config.train.seed)
+    if config.run.gradient_checkpointing:
+        model.checkpoint_gradients()
     if not (config.ctc and model.bridge):
         return model, model
     ctc = trained_ctc(experiment)
@@ -126,8 +130,10 @@ def train_lora(experiment: Experiment) -> None:
     settings, sets = experiment.config.train, _llm_inputs(experiment)
     model, student = _speech_llm(experiment, sets[0])
     model.add_lora()
-    if "projector" in experiment.keys.warm_starts:
-        load_bridge(model, experiment.folder / "projector")
+    if experiment.start:
+        load_trained(model, experiment.start.model_folder)
+    elif "projector" in experiment.keys.warm_starts:
+        load_trained(model, experiment.folder / "projector")
     rates = [len(answer) / clip.seconds for answer, clip in zip(sets[0].answers, sets[0].clips, strict=True)]
     with _trained(experiment, "model", student, Phase("lora", settings.epochs, settings.lr), settings, sets) as folder:
         save_model(model, generous_rate(rates), folder)

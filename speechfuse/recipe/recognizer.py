@@ -1,6 +1,6 @@
 """An experiment's trained model, transcribing clips whose features are cached."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from tqdm import tqdm
 
@@ -19,6 +19,8 @@ from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.hearing import hear
 from speechfuse.recipe.inputs import Inputs
 
+_UNGUARDED_TOKENS = 256  # even without guards, a text has to end
+
 
 class Recognizer:
     def __init__(self, experiment: Experiment) -> None:
@@ -30,32 +32,43 @@ class Recognizer:
         self.rate = config.decode.max_tokens_per_second or read_description(folder).max_tokens_per_second
         self.proposer = Proposer(experiment, self.ctc) if config.decode.combine else None
 
-    def transcribe(self, clips: Sequence[Clip]) -> dict[str, Transcript]:
-        """With `decode.combine`, the transcripts carry candidates, among which the caller chooses."""
+    def _search(self, clips: Sequence[Clip], guarded: bool) -> tuple[Inputs, dict[str, Transcript]]:
         settings = self.config.decode
         heard = hear(self.ctc, clips, self.config, self.sources, self.tokens) if self.ctc else {}
         inputs = Inputs(clips, self.config, self.sources, self.tokens, labelled=False, heard=heard)
-        ids = [clip.utterance.id for clip in inputs.clips]
+        least = 0 if guarded else _UNGUARDED_TOKENS
         limits = [
-            int(min(token_limit(clip.seconds, self.rate), self.tokens.context - length))
+            int(min(max(token_limit(clip.seconds, self.rate), least), self.tokens.context - length))
             for clip, length in zip(inputs.clips, inputs.lengths, strict=True)
         ]
-        sizes = [length + limit for length, limit in zip(inputs.lengths, limits, strict=True)]
+        sizes = [settings.beam * (length + limit) for length, limit in zip(inputs.lengths, limits, strict=True)]
         done: dict[str, Transcript] = {}
-        for batch in self._batches("decoding", [settings.beam * size for size in sizes]):
+        for batch in self._batches("decoding", sizes):
             own = [limits[index] for index in batch]
-            found = transcribe_batch(self.model, self.tokens, inputs.load(batch), own, settings)
-            done.update(zip((ids[index] for index in batch), found, strict=True))
-        if heard:
-            done = {key: transcript.with_fallback(heard[key].text) for key, transcript in done.items()}
+            found = transcribe_batch(self.model, self.tokens, inputs.load(batch), own, settings, guarded)
+            done.update(zip((inputs.clips[index].utterance.id for index in batch), found, strict=True))
+        return inputs, {key: each.with_fallback(heard[key].text) if heard else each for key, each in done.items()}
+
+    def transcribe(self, clips: Sequence[Clip]) -> dict[str, Transcript]:
+        """With `decode.combine`, the transcripts carry candidates, among which the caller chooses."""
+        inputs, done = self._search(clips, guarded=True)
         if self.proposer:
-            pools = self.proposer.propose(inputs.clips, {key: done[key].parts for key in ids})
-            for key, pool in zip(ids, self._rescored(inputs, [pools[key] for key in ids]), strict=True):
+            pools = self.proposer.propose(inputs.clips, {key: each.parts for key, each in done.items()})
+            for key, pool in zip(pools, self._rescored(inputs, list(pools.values())), strict=True):
                 done[key] = done[key]._replace(candidates=pool)
         return done | {
             clip.utterance.id: Transcript("", {SILENT: "silence", "": "too_long"}.get(clip.problem, "bad_audio"))
             for clip in clips
             if clip.utterance.id in inputs.left_out
+        }
+
+    def with_unguarded(self, clips: Sequence[Clip], done: Mapping[str, Transcript]) -> dict[str, Transcript]:
+        """Add what the LLM writes with no guards. In a greedy search that differs only where a guard acted."""
+        again = [clip for clip in clips if done[clip.utterance.id].guard or self.config.decode.beam > 1]
+        _, free = self._search([c._replace(problem="") if c.problem == SILENT else c for c in again], guarded=False)
+        return {
+            key: each._replace(parts={**each.parts, "unguarded": free.get(key, each).parts.get("llm", "")})
+            for key, each in done.items()
         }
 
     def _rescored(self, inputs: Inputs, pools: list[Candidates]) -> list[Candidates]:

@@ -7,13 +7,16 @@ from speechfuse.files import read_json
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.extract import require_features
 from speechfuse.scoring.results import DecodedSet, Run, write_results
+from speechfuse.scoring.turns import is_labelled, without_labels
 
 
-def _decoded(experiment: Experiment, name: str) -> DecodedSet:
+def decoded_set(experiment: Experiment, name: str) -> DecodedSet:
     folder, clips = experiment.decode_folder / name, experiment.clips(name)
     experiment.require(folder, experiment.test_key(name), stage=5)
     systems = {"speechfuse": read_entries(folder / "text")}
     systems |= {part: read_entries(folder / f"text.{part}") for part in experiment.parts}
+    if any(is_labelled(clip.utterance.text) for clip in clips):
+        systems["one_speaker"] = {key: f"0: {without_labels(text)}" for key, text in systems["speechfuse"].items()}
     for source in experiment.all_sources:
         if source.info.has_decoder:
             systems[source.system] = {
@@ -31,7 +34,7 @@ def report(experiment: Experiment) -> str:
     experiment.refuse_leaks()
     run = Run(
         title=experiment.folder.name,
-        sets=[_decoded(experiment, name) for name in options.test_sets],
+        sets=[decoded_set(experiment, name) for name in options.test_sets],
         streams=config.stream_names,
         frame_ms=config.frame_ms,
         history=read_json(experiment.model_folder / "history.json"),

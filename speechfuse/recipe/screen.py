@@ -12,7 +12,7 @@ from speechfuse.recipe.experiment import SCREEN, Experiment, Options
 from speechfuse.recipe.extract import extract
 from speechfuse.recipe.train import warm_up
 from speechfuse.scoring.evaluate import Row, evaluate
-from speechfuse.scoring.tables import markdown, method_notes, paragraph, scores_table
+from speechfuse.scoring.tables import markdown, normalizer_notes, paragraph, scores_table
 
 log = logging.getLogger(__name__)
 _CTC_ALONE = ["ctc={}", "shorten=null", "prompt.first_pass=[]", "train.projector_epochs=0", "decode.combine=false"]
@@ -74,7 +74,7 @@ def screen(options: Options, layers: Mapping[str, Sequence[int]], fusions: Seque
     tables = [
         markdown(table._replace(title=f"{options.valid_set}: {table.title}")) for table in map(scores_table, groups)
     ]
-    text = "\n".join(["# CTC models, best first\n", *tables, paragraph(method_notes(rows)[:1])])
+    text = "\n".join(["# CTC models, best first\n", *tables, paragraph(normalizer_notes(rows))])
     write_json(work.options.expdir / "results.json", rows)
     write_text(work.options.expdir / "RESULTS.md", text)
     return text

@@ -1,10 +1,13 @@
 """Transcripts and first passes in the form that the models are trained on."""
 
+from itertools import groupby
+
 from speechfuse.config.schema import TextConfig
 from speechfuse.data.probe import Clip
 from speechfuse.decoding.guards import without_loop
 from speechfuse.features.source import Source
 from speechfuse.scoring.normalize import Normalizer, get_normalizer
+from speechfuse.scoring.turns import is_labelled, split_turns, without_labels
 
 
 def normalizer(settings: TextConfig, lang: str) -> Normalizer:
@@ -12,7 +15,20 @@ def normalizer(settings: TextConfig, lang: str) -> Normalizer:
 
 
 def target(settings: TextConfig, clip: Clip) -> str:
-    return normalizer(settings, clip.utterance.lang)(clip.utterance.text)
+    """The words alone, which is what every model but the LLM learns."""
+    text = clip.utterance.text
+    return normalizer(settings, clip.utterance.lang)(without_labels(text) if is_labelled(text) else text)
+
+
+def llm_target(settings: TextConfig, clip: Clip) -> str:
+    """The words, with the speakers' labels if there are any. A turn without words takes no label."""
+    if not is_labelled(clip.utterance.text):
+        return target(settings, clip)
+    normalize = normalizer(settings, clip.utterance.lang)
+    turns = [(who, words) for who, said in split_turns(clip.utterance.text) if (words := normalize(said))]
+    speakers = list(dict.fromkeys(who for who, _ in turns))
+    runs = groupby(turns, key=lambda turn: turn[0])
+    return " ".join(f"{speakers.index(who)}: {' '.join(words for _, words in run)}" for who, run in runs)
 
 
 def first_pass(settings: TextConfig, source: Source, clip: Clip) -> dict[str, float]:

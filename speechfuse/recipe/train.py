@@ -50,6 +50,8 @@ def train_model(experiment: Experiment) -> None:
     _require_data(experiment)
     for name, key in experiment.keys.warm_starts.items():
         experiment.require(experiment.folder / name, key, stage=3)
+    if start := experiment.start:
+        start.require(start.model_folder, start.keys.model, stage=4)
 
     from speechfuse.recipe.phases import train_lora
 

@@ -12,15 +12,13 @@ import regex
 from speechfuse.errors import UserError, some
 from speechfuse.scoring.languages import UNSPACED, scoring_unit
 from speechfuse.scoring.normalize import get_normalizer
+from speechfuse.scoring.turns import LABEL, Turns, split_turns
 
 MAX_CHARACTERS = 500_000  # in one transcript: about eight hours of speech. Aligning takes quadratic time.
 UNITS = ("auto", "word", "character")
 SPACE = "<space>"
 
-_LABEL = regex.compile(r"(?<!\S)([0-9]{1,2}):(?!\d)")
 _MIXED_TOKEN = regex.compile(rf"[{UNSPACED}]|[^ {UNSPACED}]+")
-
-Turns = list[tuple[str, str]]  # (speaker, normalised text)
 
 
 @dataclass(frozen=True)
@@ -58,20 +56,17 @@ class Corpus:
     @cached_property
     def diarized(self) -> bool:
         """Whether texts hold speakers' labels: one reference begins with `0:`, or most begin with some label."""
-        labels = [_LABEL.match(text.lstrip()) for text in self.written() if text.strip()]
+        labels = [LABEL.match(text.lstrip()) for text in self.written() if text.strip()]
         found = [label[1] for label in labels if label]
         return "0" in found or 2 * len(found) > len(labels)
 
     def turns(self, system: str | None = None) -> list[Turns]:
-        """Words before the first label belong to speaker 0."""
+        """With their text normalised."""
         if system not in self._turns:
             settings = self.settings
             normalize = get_normalizer(settings.normalizer, self.lang, settings.keep, settings.spell_numbers)
-            split = (["0", *_LABEL.split(text)] if self.diarized else ["0", text] for text in self.written(system))
-            self._turns[system] = [
-                [(str(int(who)), normalize(said)) for who, said in zip(parts[::2], parts[1::2], strict=True)]
-                for parts in split
-            ]
+            split = (split_turns(text) if self.diarized else [("0", text)] for text in self.written(system))
+            self._turns[system] = [[(who, normalize(said)) for who, said in turns] for turns in split]
         return self._turns[system]
 
     def texts(self, system: str | None = None) -> list[str]:

@@ -7,8 +7,9 @@ import numpy as np
 
 from speechfuse.errors import UserError, some
 from speechfuse.scoring.alignment import Tokens, count_edits
-from speechfuse.scoring.corpus import Corpus, Turns
+from speechfuse.scoring.corpus import Corpus
 from speechfuse.scoring.significance import Array, Tally
+from speechfuse.scoring.turns import Turns
 
 
 def _rate(totals: Array) -> Array:

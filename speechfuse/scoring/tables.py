@@ -54,15 +54,21 @@ def _table(title: str, rows: Sequence[Row], lines: Sequence[dict[str, str]], not
     return Table(title, header, [[line.get(name, "") for name in header] for line in whole], words, notes)
 
 
+def score_cells(row: Row) -> dict[str, str]:
+    """A row's value, its interval and any paired test, by column."""
+    cells = {METRICS[row["metric"]].label: f"{row['value']:.2f}", "95% interval": _span(row["ci95"])}
+    if "p_value" in row:
+        cells["Difference"] = f"{row['difference']:+.2f} ({_span(row['difference_ci95'], '+')})"
+        cells["p"] = f"{row['p_value']:.3f}"
+    return cells
+
+
 def scores_table(rows: Sequence[Row]) -> Table:
     """The rows of one set and metric: values, intervals, and the paired tests of the first system."""
-    first, lines = rows[0], []
-    for row in rows:
-        line = {METRICS[row["metric"]].label: f"{row['value']:.2f}", "95% interval": _span(row["ci95"])}
-        if "p_value" in row:
-            line["Difference"] = f"{row['difference']:+.2f} ({_span(row['difference_ci95'], '+')})"
-            line |= {"p": f"{row['p_value']:.3f}", "Verdict": verdict(row, first["system"])}
-        lines.append(line)
+    first = rows[0]
+    lines = [
+        score_cells(row) | ({"Verdict": verdict(row, first["system"])} if "p_value" in row else {}) for row in rows
+    ]
     notes = [f"{row['system']} has no hypothesis for {row['missing']} of {row['utterances']} utterances. "
              "Each counts as an empty one." for row in rows if row["missing"] and "lang" not in row]  # fmt: skip
     if any(row["utterances"] < _FEW_UTTERANCES for row in rows):
@@ -91,14 +97,18 @@ def espnet_table(rows: Sequence[Row]) -> Table:
     return _table(label(rows[0]), pooled, lines, [])
 
 
-def method_notes(rows: Sequence[Row]) -> list[str]:
-    """Which normaliser the rows used, and how to read their paired tests."""
+def normalizer_notes(rows: Sequence[Row]) -> list[str]:
     used: dict[str, dict[str, None]] = {}
     for row in rows:
         name = row["normalizer"] + (f", keeping {row['keep']}" if row["keep"] else "")
         name += ", with numbers spelled out" if row["spell_numbers"] else ""
         used.setdefault(name, {})[METRICS[row["metric"]].label] = None
-    notes = [f"Normalizer for {' and '.join(metrics)}: {name}." for name, metrics in used.items()]
+    return [f"Normalizer for {' and '.join(metrics)}: {name}." for name, metrics in used.items()]
+
+
+def method_notes(rows: Sequence[Row]) -> list[str]:
+    """Which normaliser the rows used, and how to read their paired tests."""
+    notes = normalizer_notes(rows)
     if any("p_value" in row for row in rows):
         first = rows[0]["system"]
         notes.append(f"Difference: {first} minus the row's system, with its 95% interval.")

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,6 +17,7 @@ from tqdm import tqdm
 from speechfuse.config import RunConfig, TrainConfig
 from speechfuse.data.batching import plan_epoch, split_by_length
 from speechfuse.errors import UserError
+from speechfuse.extras import import_extra
 from speechfuse.keys import key_of
 from speechfuse.model.weights import Trainable, require_same_weights
 from speechfuse.training.checkpoint import Progress, load_checkpoint, save_checkpoint
@@ -56,7 +58,10 @@ class Trainer:
         self.weights = model.trainable()
         precision = "bf16" if model.device.dtype == torch.bfloat16 else "no"
         self.accelerator = Accelerator(cpu=model.device.name == "cpu", mixed_precision=precision)
-        optimizer = torch.optim.AdamW(self.weights.values(), phase.lr, weight_decay=settings.weight_decay, fused=True)
+        adamw = partial(torch.optim.AdamW, fused=True)
+        if settings.optimizer == "adamw_8bit":
+            adamw = import_extra("bitsandbytes.optim", "4bit", "train.optimizer: adamw_8bit").AdamW8bit
+        optimizer = adamw(self.weights.values(), phase.lr, weight_decay=settings.weight_decay)
         self.model, self.optimizer = self.accelerator.prepare(model, optimizer)
 
     def _losses(self, examples: Examples, indices: Sequence[int]) -> Iterator[Tensor]:

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
 
     slam = SlamLoop(config, train.shapes[0].stack)
     mels = [slam.mel(read_audio(clip.utterance.audio)) for clip in train.clips]  # SLAM-LLM's loader does this ahead
-    rows = list(zip(mels, train.prompts, train.answers, strict=True))
+    rows = [(mel, list(each.prompt), list(each.answer)) for mel, each in zip(mels, train.examples, strict=True)]
     slam.step(rows[:BATCH])
     started = perf_counter()
     for first in range(0, len(rows), BATCH):

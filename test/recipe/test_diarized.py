@@ -1,0 +1,52 @@
+"""Transcripts with speakers' labels, through training, decoding and scoring."""
+
+import json
+from pathlib import Path
+
+import pytest
+import tiny
+
+from speechfuse.config.schema import TextConfig
+from speechfuse.data.datadir import Audio, Utterance, read_entries, write_entries
+from speechfuse.data.probe import Clip
+from speechfuse.recipe.text import llm_target, target
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "labelled"),
+    [
+        ("0: Hello. 1: At 3:05? 0: Yes!", "hello at 3:05 yes", "0: hello 1: at 3:05 0: yes"),
+        ("0: … 1: Hi. 0: ? 1: There. 2: No", "hi there no", "0: hi there 1: no"),
+        ("Press 1: sales", "press 1 sales", "press 1 sales"),
+    ],
+)
+def test_only_the_llm_learns_the_labels(text, words, labelled):
+    clip = Clip(Utterance("u", Audio("unused"), text, lang="en"), "", 1, "")
+    assert (target(TextConfig(), clip), llm_target(TextConfig(), clip)) == (words, labelled)
+
+
+@pytest.fixture
+def run(models, tmp_path, monkeypatch):
+    tiny.write_recipe(tmp_path, models)
+    monkeypatch.chdir(tmp_path)
+    for path in Path("data").glob("*/text"):
+        write_entries(path, dict.fromkeys(read_entries(path), "0: Go. 1: Stop!"))
+    settings = [
+        "prompt.first_pass=[]",
+        "train={projector_epochs: 0, epochs: 25, lr: 0.03}",
+        "lora={rank: 8, dropout: 0}",
+    ]
+    options = ["--asr_config=conf.yaml", "--lang=en", "--asr_tag=t", *(f"--set={each}" for each in settings)]
+    return lambda *more: tiny.run_stages(["extract", "train", "decode", "report"], *options, *more)
+
+
+def test_learned_labels_come_out_as_turns_beside_the_one_speaker_baseline(run):
+    assert run("--set=score.metrics=[speaker_confusion]") == 0
+    turns = json.loads(Path("exp/t/decode/test/turns.json").read_text())
+    assert list(turns.values()) == [[{"speaker": 0, "text": "go"}, {"speaker": 1, "text": "stop"}]] * 5
+    confusion = {row["system"]: row["value"] for row in json.loads(Path("exp/t/results.json").read_text())}
+    assert (confusion["speechfuse"], confusion["one_speaker"]) == (0, 50)
+
+
+def test_combined_decoding_is_refused(run, capsys):
+    assert run("--set=decode.combine=true") == 1 and "lose the speakers' labels" in capsys.readouterr().err
