@@ -23,6 +23,10 @@ Stages: 0 download, 1 prepare and check the data, 2 tune and run the encoders, 3
   --ngpu 0|1                (default: a GPU if there is one)
   --dumpdir DIR             the feature cache (default dump)
   --expdir DIR              the experiments (default exp)
+  --table NAME              take each row of a table through stages 2 to 6, and write the table
+  --rows 'ROW...'           only these rows, and those that they start from (default: all)
+  --seeds 'N...'            train each row once per seed (default: the config's)
+  --dry_run true|false      only list the rows, their trainable parameters and the disk needed (default false)
   --screen true|false       in place of stages 2 to 6, rank encoders, layers and fusions by CTC (default false)
   --layers 'NAME=N,N...'    the layers of each encoder to screen (default: the config's)
   --fusions 'KIND...'       the fusions to screen (default: the config's)
@@ -33,8 +37,8 @@ stage=0 stop_stage=6 corpus_dir='' lang='' train_set=train valid_set=valid test_
 # shellcheck disable=SC2034  # read by name below
 asr_config='' inference_config='' asr_tag='' ngpu='' expdir=exp
 forwarded="asr_config inference_config asr_tag train_set valid_set test_sets lang nj ngpu dumpdir expdir"
-screen=false layers='' fusions=''
-options="stage stop_stage corpus_dir screen layers fusions $forwarded"
+table='' rows='' seeds='' dry_run=false screen=false layers='' fusions=''
+options="stage stop_stage corpus_dir table rows seeds dry_run screen layers fusions $forwarded"
 # shellcheck source=egs/TEMPLATE/parse_options.sh
 . "$template/parse_options.sh"
 # shellcheck source=egs/TEMPLATE/path.sh
@@ -45,12 +49,24 @@ options="stage stop_stage corpus_dir screen layers fusions $forwarded"
 [ "$stage" -le "$stop_stage" ] || fail "--stage $stage comes after --stop_stage $stop_stage."
 [[ $screen =~ ^(true|false)$ ]] || fail "--screen takes true or false, not '$screen'."
 "$screen" || [ -z "$layers$fusions" ] || fail "--layers and --fusions need --screen true."
+[[ $dry_run =~ ^(true|false)$ ]] || fail "--dry_run takes true or false, not '$dry_run'."
+[ -n "$table" ] || [ "$rows$seeds$dry_run" = false ] || fail "--rows, --seeds and --dry_run need --table."
+[ -z "$table" ] || ! "$screen" || fail "choose one of --table and --screen."
 command -v speechfuse >/dev/null || fail "speechfuse is not installed. Run tools/install.sh."
 
 experiment=(${overrides[@]+"${overrides[@]}"})
 for name in $forwarded; do
     [ -z "${!name}" ] || experiment+=("--$name=${!name}")
 done
+
+run_table() {
+    speechfuse table "${experiment[@]}" ${rows:+"--rows=$rows"} ${seeds:+"--seeds=$seeds"} "$@" -- "$table"
+}
+
+if "$dry_run"; then
+    run_table --dry_run true
+    exit
+fi
 
 begins() {
     [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ] && echo "Stage $1: $2" >&2
@@ -69,6 +85,11 @@ if begins 1 "prepare and check the data"; then
     read -ra held_out <<<"$valid_set $test_sets"
     speechfuse check "data/$train_set" "${held_out[@]/#/data/}" --train "data/$train_set" \
         --lang "$lang" --nj "$nj" --dumpdir "$dumpdir" >&2
+fi
+
+if [ -n "$table" ]; then
+    [ "$stop_stage" -lt 2 ] || run_table --stage $((stage < 2 ? 2 : stage)) --stop_stage $((stop_stage > 6 ? 6 : stop_stage))
+    exit
 fi
 
 if "$screen"; then

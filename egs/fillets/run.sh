@@ -5,4 +5,6 @@ cd "$(dirname "$0")"
 # shellcheck source=egs/TEMPLATE/db.sh
 . ../TEMPLATE/db.sh
 
-exec ../TEMPLATE/asr.sh --corpus_dir "$FILLETS" --lang nl --asr_config conf/cpu.yaml "$@"
+config=conf/cpu.yaml
+[[ " $* " != *" --table"[\ =]* ]] || config=conf/two_whispers.yaml
+exec ../TEMPLATE/asr.sh --corpus_dir "$FILLETS" --lang nl --asr_config $config "$@"

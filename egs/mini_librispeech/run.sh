@@ -5,4 +5,6 @@ cd "$(dirname "$0")"
 # shellcheck source=egs/TEMPLATE/db.sh
 . ../TEMPLATE/db.sh
 
-exec ../TEMPLATE/asr.sh --corpus_dir "$MINI_LIBRISPEECH" --lang en --asr_config conf/cpu.yaml "$@"
+config=conf/cpu.yaml
+[[ " $* " != *" --table"[\ =]* ]] || config=conf/vectors.yaml
+exec ../TEMPLATE/asr.sh --corpus_dir "$MINI_LIBRISPEECH" --lang en --asr_config $config "$@"

@@ -22,6 +22,8 @@ COMMANDS = {
     "train": "train the fusion, the projector and LoRA (stages 3 and 4)",
     "decode": "transcribe the test sets (stage 5)",
     "report": "score an experiment and write its report (stage 6)",
+    "table": "train and score every row of a paper's table",
+    "check-fusion": "check your own fusion for padding leaks",
     "score": "score a file of hypotheses against references",
 }
 

@@ -5,5 +5,10 @@ speechfuse prepare librispeech "$1" "$2/all"
 
 # wav2vec2 was trained on train-clean-5, so validation takes speakers from dev-clean, and the test takes the others.
 speechfuse subset "$2/all/train-clean-5" "$2/train" --minutes 60
+speechfuse subset "$2/train" "$2/train_15" --minutes 15
 speechfuse subset "$2/all/dev-clean" "$2/valid" --minutes 10 --speakers 12
 speechfuse subset "$2/all/dev-clean" "$2/test" --minutes 18 --apart_from "$2/valid"
+
+speechfuse conversations simulate "$2/train" "$2/train_diarized" --min_speakers 1
+speechfuse conversations simulate "$2/valid" "$2/valid_diarized"
+speechfuse conversations simulate "$2/test" "$2/test_diarized"

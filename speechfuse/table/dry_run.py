@@ -1,0 +1,113 @@
+"""What a table would train and store, found from the models' settings alone."""
+
+import logging
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TypeVar
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+
+from speechfuse import pretrained
+from speechfuse.config import Config, EncoderConfig, load_config
+from speechfuse.data.audio import SAMPLE_RATE
+from speechfuse.data.probe import load_clips
+from speechfuse.errors import UserError
+from speechfuse.features.registry import open_encoder
+from speechfuse.features.windows import EncoderInfo
+from speechfuse.model.bridge import Bridge, StreamShape
+from speechfuse.model.lora import with_lora
+from speechfuse.recipe.experiment import Options, check_names
+from speechfuse.scoring.tables import Table, markdown
+from speechfuse.table.plan import Plan
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+_UNKNOWN = "unknown"
+_TYPICAL_SECONDS = 10.0  # of an utterance, where there is no corpus to say
+
+
+class _Sizes:
+    """Each figure is None if a model's settings cannot be had. The cause is logged once."""
+
+    def __init__(self) -> None:
+        self._warn = cache(lambda cause: log.warning("%s", cause))
+        self.info = cache(lambda settings: self._known(lambda: open_encoder(settings, "cpu").info))
+        self._llm = cache(lambda settings: self._known(lambda: pretrained.load(AutoConfig, settings)))
+
+    def _known(self, find: Callable[[], T]) -> T | None:
+        try:
+            return find()
+        except UserError as error:
+            self._warn(str(error))
+            return None
+
+    def parameters(self, config: Config) -> int | None:
+        """Of the fusion, the projector and LoRA."""
+        shapes, architecture = [], self._llm(config.llm)
+        for name in config.stream_names:
+            if (info := self.info(settings := config.encoders[name])) is None:
+                return None
+            shapes.append(StreamShape(info.width, info.stack(config.frame_ms, name), settings.averaged))
+        if architecture is None:
+            return None
+        with torch.device("meta"):
+            llm = AutoModelForCausalLM.from_config(architecture).requires_grad_(False)
+            parts = [Bridge(config, shapes, llm.get_input_embeddings().embedding_dim)] if shapes else []
+            parts += [with_lora(llm, config.lora)] if config.lora else []
+        return sum(weight.numel() for part in parts for weight in part.parameters() if weight.requires_grad)
+
+
+def _durations(plan: Plan) -> tuple[list[float], float, str]:
+    """Some utterances' seconds, how many times the corpus holds them, and where that comes from."""
+    options = plan.options
+    folders = [options.datadir / name for name in (options.train_set, options.valid_set, *options.test_sets)]
+    if all(folder.is_dir() for folder in folders):
+        seconds = [
+            c.seconds for folder in folders for c in load_clips(folder, options.dumpdir, options.lang, options.nj)
+        ]
+        return seconds, 1, f"for the {sum(seconds) / 3600:,.1f} hours in {options.datadir}"
+    if hours := plan.spec.hours:
+        return (
+            [_TYPICAL_SECONDS],
+            hours * 3600 / _TYPICAL_SECONDS,
+            f"for the source's corpus, of about {hours:,g} hours",
+        )
+    return [], 0, "until stage 1 has prepared the data"
+
+
+def _gigabytes(sizes: Sequence[float | None]) -> str:
+    return _UNKNOWN if None in sizes else f"{sum(filter(None, sizes)) / 1e9:,.1f} GB"
+
+
+def _config(options: Options) -> Config:
+    check_names(config := load_config(options.asr_config, options.overrides, options.inference_config), options)
+    return config
+
+
+def dry_run(plan: Plan, rows: Sequence[str], seeds: int) -> str:
+    configs = {name: _config(plan.row_options(name)) for name in plan.select(rows)}
+    sizes, (seconds, times, basis) = _Sizes(), _durations(plan)
+
+    def cached(info: EncoderInfo | None) -> float | None:
+        return times * sum(info.count_bytes(round(s * SAMPLE_RATE)) for s in seconds) if info and times else None
+
+    lines, counts = [], {name: sizes.parameters(config) for name, config in configs.items()}
+    stored: dict[EncoderConfig, float | None] = {}
+    for name, row in plan.spec.rows.items():
+        if name in configs:
+            config, count = configs[name], counts[name]
+            streams = [config.encoders[each].model_copy(update={"pool": None}) for each in config.stream_names]
+            own = {settings: cached(sizes.info(settings)) for settings in streams if config.run.cache}
+            stored |= own
+            trainable = _UNKNOWN if count is None else f"{count:,}"
+            lines.append([name, row.start or "", trainable, _gigabytes(list(own.values()))])
+        elif row.of in configs:
+            lines.append([name, "", "0", _gigabytes([])])
+    models = [None if count is None else 4 * count * seeds for count in counts.values()]
+    remarks = [
+        f"Cached features, which the rows share: {_gigabytes(list(stored.values()))} {basis}.",
+        f"Trained models: {_gigabytes(models)}. The downloads of the frozen models are not counted.",
+    ]
+    header = ["Row", "Starts from", "Trainable parameters", "Features"]
+    return markdown(Table(plan.spec.title, header, lines, set(header[:2]), remarks))

@@ -1,0 +1,104 @@
+"""Scoring a table's finished rows against its baseline row, and writing the table."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from speechfuse.errors import UserError
+from speechfuse.files import write_json, write_text
+from speechfuse.recipe.experiment import Experiment
+from speechfuse.recipe.report import decoded_set
+from speechfuse.scoring.evaluate import Row, evaluate
+from speechfuse.scoring.latex import latex
+from speechfuse.scoring.run import DecodedSet
+from speechfuse.scoring.tables import escape, markdown, paragraph
+from speechfuse.table.layout import notes, tables
+from speechfuse.table.plan import Plan
+
+
+class Trial(NamedTuple):
+    row: str
+    seed: int | None  # None: the config's
+
+    def __str__(self) -> str:
+        return self.row if self.seed is None else f"{self.row}, seed {self.seed}"
+
+
+class _Finished(NamedTuple):
+    experiment: Experiment
+    sets: dict[str, DecodedSet]
+
+
+def _published(plan: Plan, name: str, metric: str) -> list[str]:
+    """The columns for this set and metric. Beside a set that the source did not test, all those of the metric."""
+    columns = {label: column.set for label, column in plan.spec.columns.items() if column.metric == metric}
+    return [label for label, tested in columns.items() if tested + plan.spec.set_suffix == name] or list(columns)
+
+
+def _scored(plan: Plan, finished: Mapping[str, _Finished], name: str, metric: str) -> Iterator[tuple[str, Row]]:
+    """Each finished row's scores. A difference is the row's value minus the baseline's."""
+    spec, (judge, _) = plan.spec, next(iter(finished.values()))
+    order = sorted(finished, key=lambda row: row != spec.baseline)
+    systems = {row: finished[row].sets[name].systems for row in order}
+    texts = {row: systems[row][spec.rows[row].system] for row in order}
+    free = {row: systems[row]["unguarded"] for row in order if "unguarded" in systems[row] and not spec.rows[row].of}
+    unguarded = {(r["system"], r.get("lang")): r for r in evaluate(judge.corpora(name, free), metric)} if free else {}
+    for scores in evaluate(judge.corpora(name, texts), metric):
+        row = scores["system"]
+        if spec.baseline not in finished:
+            scores = {
+                key: value for key, value in scores.items() if key not in ("difference", "difference_ci95", "p_value")
+            }
+        elif "difference" in scores:
+            scores["difference"] = 0 - scores["difference"]
+            scores["difference_ci95"] = [0 - bound for bound in reversed(scores["difference_ci95"])]
+        if other := unguarded.get((row, scores.get("lang"))):
+            scores |= {"unguarded": other["value"], "unguarded_ci95": other["ci95"]}
+        yield row, scores | {"experiment": finished[row].experiment.folder.name}
+
+
+def _finished(plan: Plan, seed: int | None, open_trial: Callable[[Trial], Experiment]) -> dict[str, _Finished]:
+    trained = {}
+    for row in plan.select([]):
+        with suppress(UserError):  # it has not been run, or failed and said why
+            experiment = open_trial(Trial(row, seed))
+            trained[row] = _Finished(experiment, {n: decoded_set(experiment, n) for n in plan.options.test_sets})
+    finished = {name: trained[row.of or name] for name, row in plan.spec.rows.items() if (row.of or name) in trained}
+    for name, (_, sets) in finished.items():
+        if (system := plan.spec.rows[name].system) not in (systems := next(iter(sets.values())).systems):
+            raise UserError(f"the row {name} shows the system {system}, but its experiment has {', '.join(systems)}.")
+    return finished
+
+
+def write_table(
+    plan: Plan, seeds: Sequence[int | None], open_trial: Callable[[Trial], Experiment], failures: Mapping[Trial, str]
+) -> str:
+    """Write table.md, table.tex and table.json, and return the Markdown."""
+    spec, by_seed = plan.spec, {seed: _finished(plan, seed, open_trial) for seed in seeds}
+    experiments = [each.experiment for finished in by_seed.values() for each in finished.values()]
+    if not experiments:
+        return ""
+    rows: list[Row] = []
+    for name in plan.options.test_sets:
+        for metric in experiments[0].config.score.metrics:
+            scored = {seed: list(_scored(plan, done, name, metric)) if done else [] for seed, done in by_seed.items()}
+            for row, settings in spec.rows.items():
+                figures = dict(zip(spec.columns, settings.published, strict=False))
+                published = {label: figures[label] for label in _published(plan, name, metric) if figures}
+                for seed in seeds:
+                    failure = failures.get(Trial(settings.of or row, seed))
+                    missing = {
+                        "value": None,
+                        "ci95": None,
+                        "status": "failed" if failure else "not run",
+                        "error": failure,
+                    }
+                    for scores in [scores for own, scores in scored[seed] if own == row] or [missing]:
+                        place = {"system": row, "set": name, "metric": metric, "seed": seed, "status": "finished"}
+                        rows.append(place | scores | {"published": published})
+    parts, remarks = tables(rows), notes(spec, experiments, rows)
+    text = "\n".join([f"# {escape(spec.title)}\n", *map(markdown, parts), paragraph(remarks)])
+    write_json(plan.folder / "table.json", rows)
+    write_text(plan.folder / "table.tex", latex(spec.title, parts, remarks))
+    write_text(plan.folder / "table.md", text)
+    return f"{text}\nThe table is in {plan.folder}\n"

@@ -1,0 +1,149 @@
+"""The fusion paper's six tables: as configs of its real sizes, and through their recipes on miniature corpora."""
+
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import miniature
+import pytest
+import tiny
+import tiny_encoders
+from architectures import save_architectures
+
+from speechfuse.cli import main
+from speechfuse.config import load_config
+from speechfuse.recipe.experiment import Options, check_names
+from speechfuse.table.plan import Plan
+
+EGS = Path(__file__).resolve().parents[2] / "egs"
+TABLES = {
+    "fusion_1_dutch": ("cgn", "paper", "mistral"),
+    "fusion_2_english": ("librispeech", "paper", "llama"),
+    "fusion_3_bilingual": ("cgn_librispeech", "paper", "llama"),
+    "fusion_4_diarized": ("cgn", "paper_diarized", "mistral"),
+    "fusion_5_dutch_first_pass": ("cgn", "paper", "mistral"),
+    "fusion_6_english_first_pass": ("librispeech", "paper", "llama"),
+}
+SMALL = [
+    *((recipe, "cpu", table) for table, (recipe, _, _) in TABLES.items()),
+    *(("mini_librispeech", "vectors", table) for table in TABLES if "english" in table or "diarized" in table),
+    *(("fillets", "two_whispers", table) for table in ("fusion_3_bilingual", "fusion_5_dutch_first_pass")),
+]
+
+
+def local_models(table, folder):
+    """Options that put each of the table's models in `folder`."""
+    recipe, _, llm = TABLES[table]
+    names = {"whisper": "whisper"} | ({"wav2vec2": "wav2vec2"} if recipe == "librispeech" else {"nelf": "nelf"})
+    names |= {"nelf_subtitle": "nelf"} if recipe == "cgn" else {}
+    names |= {"speaker": "ecapa2"} if "diarized" in table else {}
+    settings = [f"llm.model={folder / llm}", *(f"encoders.{name}.model={folder / own}" for name, own in names.items())]
+    settings += [f"encoders.{name}.code={folder / 'code'}" for name in names if name.startswith("nelf")]
+    return [f"--set={setting}" for setting in settings]
+
+
+@pytest.fixture(scope="module")
+def architectures(tmp_path_factory):
+    folder = save_architectures(tmp_path_factory.mktemp("architectures"))
+    settings = tiny_encoders.save_nelf(folder / "nelf") / "train.yaml"
+    settings.write_text(settings.read_text().replace("output_size: 20", "output_size: 512"))
+    (folder / "nelf/model.pth").unlink()
+    return folder
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_every_fusion_is_near_the_papers_size(table, architectures, tmp_path, monkeypatch, capsys):
+    recipe, config, _ = TABLES[table]
+    monkeypatch.chdir(tmp_path)
+    options = [f"--asr_config={EGS / recipe}/conf/{config}.yaml", *local_models(table, architectures)]
+    assert main(["table", table, *options, "--dry_run=true"]) == 0
+    printed = capsys.readouterr().out
+    counts = {row: int(n.replace(",", "")) for row, n in re.findall(r"\| (\S+) +\|[^|]*\| +([\d,]+) \|", printed)}
+    assert list(counts) == list(Plan(table, Options(Path("unused"))).spec.rows)
+    assert all(
+        29e6 < count < 31e6 for row, count in counts.items() if re.search("gate|transformer|attention|fusion", row)
+    )
+    assert "unknown" not in printed and not list(tmp_path.iterdir())
+    if table == "fusion_2_english":
+        lora = 32 * 4 * (2 * 8192 + 2 * 5120 + 3 * 18432)
+        assert counts["concat"] == (3 * 2304 + 1) * 2048 + 2049 * 4096 + lora
+        assert "share: 809.5 GB" in printed  # 976 hours of 50 frames a second, 2,304 features and two bytes
+
+
+def test_what_a_dry_run_cannot_know_is_unknown(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["table", "fusion_2_english", f"--asr_config={EGS}/librispeech/conf/paper.yaml", "--dry_run=true"]) == 0
+    printed = capsys.readouterr()
+    assert len(re.findall(r"unknown \| +unknown \|", printed.out)) == 7 and printed.err.count("hf auth login") == 3
+
+
+@pytest.mark.parametrize(("recipe", "config", "table"), SMALL)
+def test_every_row_is_a_valid_config_on_small_models_too(recipe, config, table, monkeypatch):
+    monkeypatch.chdir(EGS / recipe)
+    plan = Plan(table, Options(Path(f"conf/{config}.yaml")))
+    rows = [plan.row_options(row) for row in plan.select([])]
+    configs = [load_config(row.asr_config, row.overrides) for row in rows]
+    for each in configs:
+        check_names(each, plan.options)
+    assert len({each.key() for each in configs}) == len(rows) > 4
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_the_published_figures_are_the_papers(table, samples):
+    with (samples.parent / f"published/{table}.tsv").open() as stream:
+        _, *lines = csv.reader(stream, delimiter="\t")
+    rows = Plan(table, Options(Path("unused"))).spec.rows
+    assert {name: row.published for name, row in rows.items()} == {
+        name: list(map(float, rest)) for name, *rest in lines
+    }
+
+
+@pytest.fixture(scope="module")
+def workplace(models, tmp_path_factory):
+    """A copy of the recipes, with miniature corpora and tiny models."""
+    folder = tmp_path_factory.mktemp("papers")
+    shutil.copytree(EGS, folder / "egs", ignore=shutil.ignore_patterns("data", "dump", "exp", "downloads"))
+    shutil.copytree(models, folder / "models")
+    for kind in ("llama", "mistral"):
+        tiny.save_llm(folder / "models" / kind, kind)
+    tiny_encoders.save_nelf(folder / "models/nelf")
+    tiny_encoders.save_nelf_code(folder / "models/code")
+    tiny_encoders.save_ecapa2(folder / "models/ecapa2")
+    miniature.write_cgn(folder / "CGN")
+    subsets = "train-clean-100 train-clean-360 train-other-500 dev-clean dev-other test-clean test-other"
+    miniature.write_librispeech(folder / "LibriSpeech", subsets.split(), speakers=2, clips=2)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("table", "rows", "finished"),
+    [
+        ("fusion_6_english_first_pass", "fusion+all", "whisper_own_decoder wav2vec2_own_decoder fusion fusion+all"),
+        ("fusion_5_dutch_first_pass", "text_only+all", "text_only+all"),
+        ("fusion_4_diarized", "cross_attention", "cross_attention"),
+        ("fusion_3_bilingual", "multihead_gate", "multihead_gate"),
+    ],
+)
+def test_a_recipe_goes_from_its_corpus_to_its_table_in_four_bits(table, rows, finished, workplace):
+    recipe = workplace / "egs" / TABLES[table][0]
+    corpus = workplace / {"cgn": "CGN", "librispeech": "LibriSpeech", "cgn_librispeech": ""}[recipe.name]
+    small = ["fusion.width=16", "projector.hidden=32", "train.epochs=1", "run.device=cpu"]
+    options = [*local_models(table, workplace / "models"), *(f"--set={setting}" for setting in small)]
+    done = subprocess.run(
+        [recipe / "run.sh", "--corpus_dir", corpus, "--table", table, "--rows", rows, "--nj", "1", *options],
+        env=os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    (path,) = recipe.glob(f"exp/tables/{table}_paper*/table.json")
+    scored = [row for row in json.loads(path.read_text()) if row["status"] == "finished"]
+    assert list(dict.fromkeys(row["system"] for row in scored)) == finished.split()
+    assert all(len(row["published"]) == (row["metric"] != "cer") for row in scored) and "not run" in done.stdout
+    stored = json.loads((recipe / "exp" / scored[-1]["experiment"] / "model/config.json").read_text())
+    assert stored["model"]["llm"]["four_bit"]
