@@ -115,7 +115,9 @@ def load(auto_class: Any, source: Pretrained, **options: Any) -> Any:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        return auto_class.from_pretrained(source.model, revision=source.revision, trust_remote_code=False, **options)
+        return auto_class.from_pretrained(
+            str(Path(source.model).expanduser()), revision=source.revision, trust_remote_code=False, **options
+        )
     except (OSError, ValueError, SafetensorError) as error:
         raise _unavailable(source.model, error) from None
 

@@ -5,6 +5,4 @@ cd "$(dirname "$0")"
 # shellcheck source=egs/TEMPLATE/db.sh
 . ../TEMPLATE/db.sh
 
-config=conf/paper.yaml
-[[ " $* " != *" --table"[\ =]"fusion_4_diarized "* ]] || config=conf/paper_diarized.yaml
-exec ../TEMPLATE/asr.sh --corpus_dir "$CGN" --lang nl --asr_config $config "$@"
+exec ../TEMPLATE/asr.sh --corpus_dir "$CGN" --lang nl --asr_config conf/paper.yaml "$@"

@@ -205,10 +205,10 @@ class ModelConfig(Settings):
         for setting, names in (("streams", self.stream_names), ("prompt.first_pass", decoders)):
             if unknown := [name for name in names if name not in self.encoders]:
                 raise ValueError(f"{setting} names {unknown[0]}, but the encoders are {', '.join(self.encoders)}")
-        if tuned := [name for name in decoders if self.encoders[name].tune]:
+        if tuned := [name for name in decoders + self.stream_names * self.ctc_in_prompt if self.encoders[name].tune]:
             raise ValueError(
-                f"{tuned[0]} is tuned on the training set, so in the prompt its text would teach the LLM only to copy. "
-                "Remove it from prompt.first_pass, and set decode.combine"
+                f"{tuned[0]} is tuned on the training set, so a first pass from it would teach the LLM only to copy. "
+                "Remove that from prompt.first_pass, and set decode.combine"
             )
         if self.ctc and not self.stream_names:
             raise ValueError("ctc needs at least one stream. Set it to null")

@@ -28,7 +28,7 @@ class Tree:
     """
 
     def __init__(self, library: Path | None = None) -> None:
-        """`extends` may also name a file in the folder `library`, without its suffix."""
+        """With a `library`, `extends` may also leave out the suffix of a file that lies beside it or in that folder."""
         self.library = library
         self.root: dict[str, Any] = {}
         self.origins: dict[Location, str] = {}
@@ -44,7 +44,8 @@ class Tree:
             if key.value == "extends":
                 parent = path.parent / str(value.value)
                 if self.library and not parent.is_file():
-                    parent = self.library / f"{value.value}.yaml"
+                    named = (folder / f"{value.value}.yaml" for folder in (path.parent, self.library))
+                    parent = next((each for each in named if each.is_file() and not each.samefile(path)), parent)
                 if not parent.is_file():
                     raise UserError(f"{path}:{key.start_mark.line + 1}: `extends` takes one file; {parent} is none.")
                 self.add_file(parent, under, (*extending, path.resolve()))

@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from speechfuse.corpora.derived import refuse_input
-from speechfuse.corpora.output import write_sets
+from speechfuse.corpora.derived import Derived
 from speechfuse.data.datadir import Utterance, read_datadir
 from speechfuse.data.probe import probe
 from speechfuse.errors import UserError
@@ -20,7 +19,7 @@ def subset(
     source: Path, out: Path, minutes: float = math.inf, speakers: int | None = None, apart_from: Sequence[Path] = ()
 ) -> str:
     """Write the part to `out`, and describe it. `apart_from` are sets whose speakers it must not have."""
-    refuse_input(out, [source, *apart_from])
+    output = Derived("subset", out, [source, *apart_from])
     utterances = read_datadir(source)
     taken = _speakers(*(utterance for folder in apart_from for utterance in read_datadir(folder)))
     allowed = set(sorted(_speakers(*utterances) - taken, key=key_of)[:speakers])
@@ -33,5 +32,5 @@ def subset(
         seconds += probe([utterance])[0].seconds
     if not chosen:
         raise UserError(f"{source} has no utterance left to choose. Leave fewer speakers out.")
-    write_sets(out.parent, f"subset {out.name}", {out.name: chosen})
+    output.write(chosen)
     return f"{out}: {len(chosen)} utterances, {seconds / 60:.1f} minutes, {len(_speakers(*chosen))} speakers"

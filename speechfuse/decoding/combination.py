@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speechfuse.scoring.alignment import count_edits
+from speechfuse.scoring.corpus import WORD
 
 _FLOOR = 40.0  # no score counts for less than this far below the best candidate's, so none has a veto
 _UNLISTED = 3.0  # a text that a first pass did not list gets this much less than the last that it did
@@ -32,7 +33,7 @@ class Candidates(NamedTuple):
         scores = self.features() @ np.asarray(weights)
         if not consensus:
             return int(scores.argmax())
-        words = [text.split() for text in self.texts]
+        words = list(map(WORD.findall, self.texts))
         edits = count_edits([each for each in words for _ in words], words * len(words))[:, 1:].sum(axis=1)
         return int((np.exp(_SOFTENING * (scores - scores.max())) @ edits.reshape(len(words), -1)).argmin())
 

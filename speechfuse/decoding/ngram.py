@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from speechfuse.scoring.corpus import WORD
+
 _EDGE = "\n"  # stands before a sequence, and ends it
 _DISCOUNT = 0.75
 _LETTER_ORDER = 4
@@ -45,7 +47,7 @@ class _KneserNey:
 
 class Ngram:
     def __init__(self, texts: Iterable[str], order: int) -> None:
-        sentences = [text.split() for text in texts]
+        sentences = [WORD.findall(text) for text in texts]
         words = sorted({word for sentence in sentences for word in sentence})
         uniform = -math.log(len(set("".join(words))) + 2)  # the end, and any other letter, are two more
         letters = _KneserNey(words, _LETTER_ORDER, lambda _: uniform)
@@ -53,4 +55,4 @@ class Ngram:
 
     def score(self, text: str) -> float:
         """The log-probability of a whole transcript."""
-        return self._words.score(text.split())
+        return self._words.score(WORD.findall(text))

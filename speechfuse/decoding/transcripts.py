@@ -24,8 +24,8 @@ class Transcript(NamedTuple):
     candidates: Candidates | None = None
 
     def with_fallback(self, spelled: str) -> "Transcript":
-        """Add the CTC model's text, and use it where the LLM would not stop."""
-        text = spelled if self.guard in ("loop", "length") else self.text
+        """Add the CTC model's text, and use it where the LLM would not stop or had no room."""
+        text = spelled if self.guard in ("loop", "length", "too_long") else self.text
         return self._replace(text=text, parts={**self.parts, "ctc": spelled})
 
 

@@ -1,5 +1,6 @@
 """A small CTC recogniser on the fused frames. It learns from minutes of speech, where an LLM does not."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -31,7 +32,9 @@ class CtcModel(Trainable):
         self.narrow = nn.Linear(self.fuser.fusion.width, width)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in layers)
         self.convolutions = nn.ModuleList(nn.Conv1d(width, width, 5, padding=2) for _ in layers)
-        self.outputs_per_frame = max(config.frame_ms // (_PIECE_MS if alphabet.pieces else _LETTER_MS), 1)
+        self.outputs_per_frame = (
+            math.ceil(config.frame_ms / _PIECE_MS) if alphabet.pieces else max(config.frame_ms // _LETTER_MS, 1)
+        )
         self.output = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, self.outputs_per_frame * len(alphabet)))
         self.to(device.name)
 
@@ -56,11 +59,12 @@ class CtcModel(Trainable):
 
 
 class WithCtcLoss(Trainable):
-    """The speech LLM, with a CTC model's layers on its fusion to add to its training loss. Validation leaves it out."""
+    """The speech LLM, with a CTC model's frozen layers on its fusion to add to its loss, except in validation."""
 
     def __init__(self, model: SpeechLLM, ctc: CtcModel, weight: float) -> None:
         super().__init__(model.device)
         assert model.bridge
+        ctc.requires_grad_(False)
         ctc.fuser.fusion = model.bridge.fusion
         self.model, self.ctc, self.weight = model, ctc, weight
 

@@ -43,7 +43,7 @@ class Shortener:
         )
 
     def __call__(self, scores: Tensor) -> Shortened:
-        """`scores` are logits [outputs, units]. Where they spell nothing, all frames make one vector."""
+        """`scores` are logits [outputs, units]. Where they spell nothing, all frames make one vector, of no unit."""
         path, counts = scores.argmax(dim=-1).cpu().unique_consecutive(return_counts=True)
         ends = counts.cumsum(0)
         runs = torch.stack([ends - counts, ends], dim=1)[path != 0].tolist() or [[0, len(scores)]]
@@ -55,6 +55,7 @@ class Shortener:
         chances = scores.float().softmax(dim=-1).cpu()
         sums = torch.stack([chances[start:end, 1:].sum(dim=0) for start, end in outputs])
         best, units = (sums / sums.sum(dim=1, keepdim=True).clamp(min=1e-9)).topk(min(_LIKELIEST, sums.shape[1]))
+        best = best * path.any()  # the likeliest unit of a silence is no unit that was heard
         tokens, weights = self.tokens[units + 1].flatten(1), (best[..., None] * self.shares[units + 1]).flatten(1)
         spans, tokens, weights = (pad(rows, (0, 0, len(self.cue), 0)) for rows in (spans, tokens, weights))
         tokens[: len(self.cue), 0], weights[: len(self.cue), 0] = self.cue, 1

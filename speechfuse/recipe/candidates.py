@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from torch import empty
+
 from speechfuse.data.probe import Clip
 from speechfuse.decoding.combination import Candidates, listed_scores
 from speechfuse.decoding.ctc_search import likeliest_spellings
@@ -23,20 +25,22 @@ class Proposer:
     def propose(self, clips: Sequence[Clip], parts: Mapping[str, Mapping[str, str]]) -> dict[str, Candidates]:
         """`parts` has each clip's own texts of the LLM and the CTC model."""
         config, ctc, pools = self.config, self.ctc, {}
-        heard = dict(ctc_outputs(ctc, clips, config, self.sources)) if ctc else {}
-        for clip in clips:
-            key = clip.utterance.id
+        by_id = {clip.utterance.id: clip for clip in clips}
+        for key, heard in (
+            ctc_outputs(ctc, clips, config, self.sources) if ctc else dict.fromkeys(by_id, empty(0)).items()
+        ):
+            clip = by_id[key]
             passes = {source.system: first_pass(config.text, source, clip) for source in self.decoders}
             texts = [*(text for listed in passes.values() for text in listed), *parts[key].values()]
             if ctc and config.decode.ctc_beam > 1:
-                chances = heard[key].double().softmax(dim=-1).cpu().numpy()
+                chances = heard.double().softmax(dim=-1).cpu().numpy()
                 texts += map(ctc.alphabet.text, likeliest_spellings(chances, config.decode.ctc_beam))
             texts = list(dict.fromkeys(texts))
             scores = {name: listed_scores(texts, listed) for name, listed in passes.items()}
             if ctc:
-                scores["ctc"] = ctc_scores(heard[key], ctc.alphabet, texts)
+                scores["ctc"] = ctc_scores(heard, ctc.alphabet, texts)
             if self.ngram:
                 scores["ngram"] = list(map(self.ngram.score, texts))
             own = {name: next(iter(listed)) for name, listed in passes.items()} | dict(parts[key])
             pools[key] = Candidates(texts, scores, own)
-        return pools
+        return {key: pools[key] for key in by_id}

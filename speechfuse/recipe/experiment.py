@@ -23,6 +23,7 @@ from speechfuse.recipe.outputs import locked
 from speechfuse.scoring.corpus import Corpus, Settings, by_language
 from speechfuse.scoring.metrics import METRICS
 from speechfuse.scoring.normalize import NORMALIZERS
+from speechfuse.scoring.turns import is_labelled
 
 log = logging.getLogger(__name__)
 _MODEL_PARTS = ("frame_ms", "normalize_features", "fusion", "projector", "ctc", "shorten", "llm", "lora")
@@ -141,7 +142,8 @@ class Experiment:
     def _training_key(self) -> str:
         """The training and validation data, as models learn from them."""
         sets = (self.options.train_set, self.options.valid_set)
-        return key_of([self.data_key(name, labelled=True) for name in sets], self.config.text.key())
+        turns = ["with turns"] * any(is_labelled(clip.utterance.text) for name in sets for clip in self.clips(name))
+        return key_of([self.data_key(name, labelled=True) for name in sets], self.config.text.key(), *turns)
 
     @cached_property
     def keys(self) -> Keys:

@@ -9,7 +9,7 @@ from speechfuse.features.source import Job, Source
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.outputs import locked, reuse
 from speechfuse.recipe.text import normalizer
-from speechfuse.scoring.turns import is_labelled
+from speechfuse.scoring.turns import first_labels
 
 log = logging.getLogger(__name__)
 
@@ -37,15 +37,21 @@ def require_features(
             )
     for source in experiment.tuned_sources:
         experiment.require(source.tuned_folder, source.tuned_key, stage=2)
-    _check_encoders(experiment)
+    _check_fit(experiment)
 
 
-def _check_encoders(experiment: Experiment) -> None:
+def _check_fit(experiment: Experiment) -> None:
     config, sources = experiment.config, experiment.sources
     for name in config.stream_names:
         sources[name].stack(config.frame_ms)
     if mute := [name for name in config.prompt.first_pass if name in sources and not sources[name].info.has_decoder]:
         raise UserError(f"the encoder {mute[0]} has no decoder of its own. Remove it from prompt.first_pass.")
+    name = experiment.options.train_set
+    labels = set(first_labels(clip.utterance.text for clip in experiment.clips(name)))
+    if others := labels - {"0"}:
+        raise UserError(f"a transcript of {name} begins with {min(others)}:. Number each one's speakers from 0.")
+    if labels and config.decode.combine:
+        raise UserError("decode.combine would lose the speakers' labels, which only the LLM writes. Set it to false.")
 
 
 def _require_disk(experiment: Experiment, needed: int) -> None:
@@ -73,11 +79,9 @@ def _tune(experiment: Experiment, source: Source) -> None:
 def extract(experiment: Experiment) -> None:
     config, options = experiment.config, experiment.options
     sets = [options.train_set, options.valid_set, *options.test_sets]
-    _check_encoders(experiment)
+    _check_fit(experiment)
     for lang in {clip.utterance.lang for name in sets for clip in experiment.clips(name)}:
         normalizer(config.text, lang)  # refuses now, not hours later
-    if config.decode.combine and any(is_labelled(clip.utterance.text) for clip in experiment.clips(options.train_set)):
-        raise UserError("decode.combine would lose the speakers' labels, which only the LLM writes. Set it to false.")
 
     def missing(source: Source) -> list[Job]:
         return _missing(experiment, source, sets, sets[1:] if source.name in config.voters else options.test_sets)

@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -12,7 +13,7 @@ from speechfuse.config import TrainConfig
 from speechfuse.data.probe import Clip
 from speechfuse.decoding.guards import generous_rate
 from speechfuse.device import choose_device
-from speechfuse.errors import UserError
+from speechfuse.errors import UserError, some
 from speechfuse.files import atomic, read_json, remove, write_json
 from speechfuse.keys import record_key
 from speechfuse.model.alphabet import Alphabet, common_pieces
@@ -112,6 +113,14 @@ def train_ctc(experiment: Experiment, name: str) -> None:
     sets = train, _inputs(experiment, options.valid_set, alphabet)
     torch.manual_seed(config.train.seed)
     model = CtcModel(config, train.shapes, alphabet, choose_device(config.run.device))
+    needed = (len(answer) + sum(a == b for a, b in pairwise(answer)) for answer in train.answers)  # a repeat takes two
+    outputs = (
+        model.outputs_per_frame * (n - len(answer)) for n, answer in zip(train.lengths, train.answers, strict=True)
+    )
+    if crowded := [
+        clip.utterance.id for clip, need, room in zip(train.clips, needed, outputs, strict=True) if need > room
+    ]:
+        log.warning("%s: these transcripts are too long for their audio, and teach nothing: %s", name, some(crowded))
     # Its validation loss can rise for a while before the falling rate brings it down, so all epochs are run.
     settings = TrainConfig(seed=config.train.seed, batch_size=config.ctc.batch_size, patience=config.ctc.epochs)
     with _trained(experiment, name, model, Phase(name, config.ctc.epochs, config.ctc.lr), settings, sets) as folder:

@@ -47,7 +47,12 @@ class Recognizer:
             own = [limits[index] for index in batch]
             found = transcribe_batch(self.model, self.tokens, inputs.load(batch), own, settings, guarded)
             done.update(zip((inputs.clips[index].utterance.id for index in batch), found, strict=True))
-        return inputs, {key: each.with_fallback(heard[key].text) if heard else each for key, each in done.items()}
+        for clip in clips:
+            if (key := clip.utterance.id) in inputs.left_out:
+                done[key] = Transcript("", {SILENT: "silence", "": "too_long"}.get(clip.problem, "bad_audio"))
+        return inputs, {
+            key: each.with_fallback(heard[key].text) if key in heard else each for key, each in done.items()
+        }
 
     def transcribe(self, clips: Sequence[Clip]) -> dict[str, Transcript]:
         """With `decode.combine`, the transcripts carry candidates, among which the caller chooses."""
@@ -56,11 +61,7 @@ class Recognizer:
             pools = self.proposer.propose(inputs.clips, {key: each.parts for key, each in done.items()})
             for key, pool in zip(pools, self._rescored(inputs, list(pools.values())), strict=True):
                 done[key] = done[key]._replace(candidates=pool)
-        return done | {
-            clip.utterance.id: Transcript("", {SILENT: "silence", "": "too_long"}.get(clip.problem, "bad_audio"))
-            for clip in clips
-            if clip.utterance.id in inputs.left_out
-        }
+        return done
 
     def with_unguarded(self, clips: Sequence[Clip], done: Mapping[str, Transcript]) -> dict[str, Transcript]:
         """Add what the LLM writes with no guards. In a greedy search that differs only where a guard acted."""

@@ -75,6 +75,6 @@ def screen(options: Options, layers: Mapping[str, Sequence[int]], fusions: Seque
         markdown(table._replace(title=f"{options.valid_set}: {table.title}")) for table in map(scores_table, groups)
     ]
     text = "\n".join(["# CTC models, best first\n", *tables, paragraph(normalizer_notes(rows))])
-    write_json(work.options.expdir / "results.json", rows)
-    write_text(work.options.expdir / "RESULTS.md", text)
+    write_json(work.options.expdir / "ranking.json", rows)
+    write_text(work.options.expdir / "ranking.md", text)
     return text

@@ -12,13 +12,13 @@ import regex
 from speechfuse.errors import UserError, some
 from speechfuse.scoring.languages import UNSPACED, scoring_unit
 from speechfuse.scoring.normalize import get_normalizer
-from speechfuse.scoring.turns import LABEL, Turns, split_turns
+from speechfuse.scoring.turns import Turns, first_labels, split_turns
 
 MAX_CHARACTERS = 500_000  # in one transcript: about eight hours of speech. Aligning takes quadratic time.
 UNITS = ("auto", "word", "character")
 SPACE = "<space>"
 
-_MIXED_TOKEN = regex.compile(rf"[{UNSPACED}]|[^ {UNSPACED}]+")
+WORD = regex.compile(rf"[{UNSPACED}]|[^ {UNSPACED}]+")  # in a script without spaces, a character
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,7 @@ class Corpus:
 
     @cached_property
     def diarized(self) -> bool:
-        """Whether texts hold speakers' labels: one reference begins with `0:`, or most begin with some label."""
-        labels = [LABEL.match(text.lstrip()) for text in self.written() if text.strip()]
-        found = [label[1] for label in labels if label]
-        return "0" in found or 2 * len(found) > len(labels)
+        return bool(first_labels(self.written()))
 
     def turns(self, system: str | None = None) -> list[Turns]:
         """With their text normalised."""
@@ -81,7 +78,7 @@ class Corpus:
         """The tokens of a word error rate, in this corpus's unit."""
         if self.unit == "character":
             return list(text.replace(" ", ""))
-        return _MIXED_TOKEN.findall(text) if self.unit == "mixed" else text.split()
+        return WORD.findall(text) if self.unit == "mixed" else text.split()
 
     def tokens(self, system: str | None = None, metric: str = "wer") -> list[list[str]]:
         """The tokens of `wer` or `cer`. A space is a character only in scripts that part their words with it."""

@@ -1,5 +1,7 @@
 """Speakers' labels in a transcript: `0: Hello. 1: How are you? 0: Fine.`"""
 
+from collections.abc import Iterable
+
 import regex
 
 LABEL = regex.compile(r"(?<!\S)([0-9]{1,2}):(?!\d)")
@@ -9,6 +11,13 @@ Turns = list[tuple[str, str]]  # (speaker, text)
 
 def is_labelled(text: str) -> bool:
     return bool((first := LABEL.match(text.lstrip())) and first[1] == "0")
+
+
+def first_labels(texts: Iterable[str]) -> list[str]:
+    """The labels that texts begin with, if they are diarized: one begins with `0:`, or most with some label."""
+    labels = [LABEL.match(text.lstrip()) for text in texts if text.strip()]
+    found = [label[1] for label in labels if label]
+    return found if "0" in found or 2 * len(found) > len(labels) else []
 
 
 def split_turns(text: str) -> Turns:

@@ -9,7 +9,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from speechfuse import pretrained
-from speechfuse.config import Config, EncoderConfig, load_config
+from speechfuse.config import Config, EncoderConfig
 from speechfuse.data.audio import SAMPLE_RATE
 from speechfuse.data.probe import load_clips
 from speechfuse.errors import UserError
@@ -17,7 +17,6 @@ from speechfuse.features.registry import open_encoder
 from speechfuse.features.windows import EncoderInfo
 from speechfuse.model.bridge import Bridge, StreamShape
 from speechfuse.model.lora import with_lora
-from speechfuse.recipe.experiment import Options, check_names
 from speechfuse.scoring.tables import Table, markdown
 from speechfuse.table.plan import Plan
 
@@ -80,13 +79,8 @@ def _gigabytes(sizes: Sequence[float | None]) -> str:
     return _UNKNOWN if None in sizes else f"{sum(filter(None, sizes)) / 1e9:,.1f} GB"
 
 
-def _config(options: Options) -> Config:
-    check_names(config := load_config(options.asr_config, options.overrides, options.inference_config), options)
-    return config
-
-
 def dry_run(plan: Plan, rows: Sequence[str], seeds: int) -> str:
-    configs = {name: _config(plan.row_options(name)) for name in plan.select(rows)}
+    configs = {name: plan.configs[name] for name in plan.select(rows)}
     sizes, (seconds, times, basis) = _Sizes(), _durations(plan)
 
     def cached(info: EncoderInfo | None) -> float | None:

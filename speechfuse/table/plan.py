@@ -8,11 +8,13 @@ from typing import Any, Self
 
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
-from speechfuse.config.loading import validated
-from speechfuse.config.schema import Settings, without_removed
+from speechfuse.config.loading import load_config, validated
+from speechfuse.config.schema import Config, Settings, without_removed
 from speechfuse.config.tree import Tree
 from speechfuse.errors import UserError
-from speechfuse.recipe.experiment import Options
+from speechfuse.keys import key_of
+from speechfuse.recipe.experiment import Options, check_names
+from speechfuse.scoring.metrics import METRICS
 
 _BUILT_IN = Path(__file__).with_name("built_in")
 _LOCAL = Path("conf/tables")
@@ -23,6 +25,13 @@ class Column(Settings):
 
     set: str
     metric: str = "wer"
+
+    @field_validator("metric")
+    @classmethod
+    def _known(cls, metric: str) -> str:
+        if metric.lower() not in METRICS:
+            raise ValueError(f"the metrics are {', '.join(METRICS)}")
+        return metric.lower()
 
 
 class RowSpec(Settings):
@@ -41,6 +50,7 @@ class TableSpec(Settings):
     set_suffix: str = ""
     columns: dict[str, Column] = Field(default={})
     settings: dict[str, Any] = Field(default={})
+    for_config: dict[str, dict[str, Any]] = Field(default={})  # more settings, by the name of the config
     rows: dict[str, RowSpec] = Field(min_length=1)
 
     _drop_removed = field_validator("rows", mode="before")(without_removed)
@@ -55,6 +65,8 @@ class TableSpec(Settings):
                 raise ValueError(f"the row {name} names {unknown[0]}, which is no row that trains a model")
             if row.of and (row.start or row.settings):
                 raise ValueError(f"the row {name} reads another's experiment, so it takes no `settings` or `start`")
+            if "score" in row.settings:
+                raise ValueError(f"rows are scored alike, so `score` goes in the table's settings and not in {name}'s")
             if len(row.published) not in (0, len(self.columns)):
                 raise ValueError(f"the row {name} needs a published figure for each of {len(self.columns)} columns")
         try:
@@ -85,12 +97,26 @@ class Plan:
         self._tree = Tree(_BUILT_IN)
         self._tree.add_file(path)
         self.spec = validated(TableSpec, self._tree, path)
-        self.folder = options.expdir / "tables" / f"{path.stem}_{options.asr_tag or options.asr_config.stem}"
+        self._name, self._tag = path.stem, options.asr_tag
         suffix = self.spec.set_suffix
         train, valid, *tests = (
             each.removesuffix(suffix) + suffix for each in (options.train_set, options.valid_set, *options.test_sets)
         )
         self.options = replace(options, asr_tag="", train_set=train, valid_set=valid, test_sets=tests)
+        # A mistake in the last row shows now, and not after the others have trained.
+        self.configs = {name: self._config(name) for name in self.select([])}
+
+    def _config(self, name: str) -> Config:
+        options = self.row_options(name)
+        check_names(config := load_config(options.asr_config, options.overrides, options.inference_config), options)
+        return config
+
+    def folder(self, seeds: Sequence[int | None]) -> Path:
+        """Other settings, sets or seeds get another folder."""
+        options, spec = self.options, self.spec
+        baseline = self.configs[spec.rows[spec.baseline].of or spec.baseline].key(exclude={"run"})
+        key = key_of(baseline, options.train_set, options.valid_set, options.test_sets, options.lang, seeds)
+        return options.expdir / "tables" / f"{self._name}_{self._tag or f'{options.asr_config.stem}_{key[:8]}'}"
 
     def select(self, names: Sequence[str]) -> list[str]:
         """The rows to train for `--rows`."""
@@ -100,6 +126,7 @@ class Plan:
 
     def row_options(self, name: str, seed: int | None = None) -> Options:
         """Later settings win: the config's, the table's, `--set`, and the row's."""
-        table, row = self._tree.part(("settings",)), self._tree.part(("rows", name, "settings"))
+        places = ("settings",), ("for_config", self.options.asr_config.stem), ("rows", name, "settings")
+        *table, row = map(self._tree.part, places)
         seeded = [] if seed is None else [f"train.seed={seed}"]
-        return replace(self.options, overrides=["decode.unguarded=true", table, *self.options.overrides, row, *seeded])
+        return replace(self.options, overrides=["decode.unguarded=true", *table, *self.options.overrides, row, *seeded])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from speechfuse.errors import UserError
 from speechfuse.files import write_json, write_text
 from speechfuse.recipe.experiment import Experiment
+from speechfuse.recipe.extract import require_features
 from speechfuse.recipe.report import decoded_set
 from speechfuse.scoring.evaluate import Row, evaluate
 from speechfuse.scoring.latex import latex
@@ -62,6 +63,7 @@ def _finished(plan: Plan, seed: int | None, open_trial: Callable[[Trial], Experi
     for row in plan.select([]):
         with suppress(UserError):  # it has not been run, or failed and said why
             experiment = open_trial(Trial(row, seed))
+            require_features(experiment, [], plan.options.test_sets, experiment.all_sources)
             trained[row] = _Finished(experiment, {n: decoded_set(experiment, n) for n in plan.options.test_sets})
     finished = {name: trained[row.of or name] for name, row in plan.spec.rows.items() if (row.of or name) in trained}
     for name, (_, sets) in finished.items():
@@ -96,9 +98,9 @@ def write_table(
                     for scores in [scores for own, scores in scored[seed] if own == row] or [missing]:
                         place = {"system": row, "set": name, "metric": metric, "seed": seed, "status": "finished"}
                         rows.append(place | scores | {"published": published})
-    parts, remarks = tables(rows), notes(spec, experiments, rows)
+    folder, parts, remarks = plan.folder(seeds), tables(rows), notes(plan, experiments, rows)
     text = "\n".join([f"# {escape(spec.title)}\n", *map(markdown, parts), paragraph(remarks)])
-    write_json(plan.folder / "table.json", rows)
-    write_text(plan.folder / "table.tex", latex(spec.title, parts, remarks))
-    write_text(plan.folder / "table.md", text)
-    return f"{text}\nThe table is in {plan.folder}\n"
+    write_json(folder / "table.json", rows)
+    write_text(folder / "table.tex", latex(spec.title, parts, remarks))
+    write_text(folder / "table.md", text)
+    return f"{text}\nThe table is in {folder}\n"

@@ -26,7 +26,7 @@ def test_a_units_frames_are_merged_and_blank_ones_dropped():
 
 def test_a_path_of_blanks_gives_one_vector():
     shortened = Shortener(1, 2, [[], [5], [6], [7]])(logits([0] * 6))
-    assert shortened.spans.tolist() == [[0, 3]] and shortened.weights.isfinite().all()
+    assert shortened.spans.tolist() == [[0, 3]] and not shortened.weights.any()
 
 
 def test_a_spelled_vector_starts_as_the_embeddings_weighted_by_their_chances(models):

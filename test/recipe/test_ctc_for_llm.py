@@ -95,7 +95,7 @@ def test_settings_that_do_not_fit_are_refused(capsys, option, message):
 def test_the_screen_ranks_on_validation_and_its_winner_is_not_trained_again(capsys):
     shutil.move("data/test", "aside")
     assert run("--layers=wav2vec2=1,2", "--fusions=concat sigmoid_gate", stages=["screen"]) == 0
-    rows = [row for row in json.loads(Path("exp/screen/results.json").read_text()) if row["metric"] == "cer"]
+    rows = [row for row in json.loads(Path("exp/screen/ranking.json").read_text()) if row["metric"] == "cer"]
     assert [row["value"] for row in rows] == sorted(row["value"] for row in rows)
     layer = next(row["system"] for row in rows if row["system"].startswith("wav2vec2"))
     fused = {f"{kind} of whisper and {layer}" for kind in ("concat", "sigmoid_gate")}

@@ -48,5 +48,10 @@ def test_learned_labels_come_out_as_turns_beside_the_one_speaker_baseline(run):
     assert (confusion["speechfuse"], confusion["one_speaker"]) == (0, 50)
 
 
+def test_labels_that_do_not_count_from_zero_are_refused(run, capsys):
+    write_entries(path := Path("data/train/text"), dict.fromkeys(read_entries(path), "1: go 2: stop"))
+    assert run() == 1 and "speakers from 0" in capsys.readouterr().err
+
+
 def test_combined_decoding_is_refused(run, capsys):
     assert run("--set=decode.combine=true") == 1 and "lose the speakers' labels" in capsys.readouterr().err

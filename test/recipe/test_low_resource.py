@@ -121,7 +121,12 @@ def test_interrupted_tuning_resumes_to_the_same_adapter(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("option", "message"), [("--set=prompt.first_pass=[whisper]", "only to copy"), ("--valid_set=train", "train")]
+    ("option", "message"),
+    [
+        ("--set=prompt.first_pass=[whisper]", "only to copy"),
+        ("--set=prompt.first_pass=[ctc]", "only to copy"),
+        ("--valid_set=train", "train"),
+    ],
 )
 def test_tuning_refuses_what_would_leak(capsys, option, message):
     assert run("--asr_tag=u", option, stages=["extract"]) == 1

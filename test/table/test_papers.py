@@ -16,8 +16,7 @@ import tiny_encoders
 from architectures import save_architectures
 
 from speechfuse.cli import main
-from speechfuse.config import load_config
-from speechfuse.recipe.experiment import Options, check_names
+from speechfuse.recipe.experiment import Options
 from speechfuse.table.plan import Plan
 
 EGS = Path(__file__).resolve().parents[2] / "egs"
@@ -25,7 +24,7 @@ TABLES = {
     "fusion_1_dutch": ("cgn", "paper", "mistral"),
     "fusion_2_english": ("librispeech", "paper", "llama"),
     "fusion_3_bilingual": ("cgn_librispeech", "paper", "llama"),
-    "fusion_4_diarized": ("cgn", "paper_diarized", "mistral"),
+    "fusion_4_diarized": ("cgn", "paper", "mistral"),
     "fusion_5_dutch_first_pass": ("cgn", "paper", "mistral"),
     "fusion_6_english_first_pass": ("librispeech", "paper", "llama"),
 }
@@ -41,7 +40,7 @@ def local_models(table, folder):
     recipe, _, llm = TABLES[table]
     names = {"whisper": "whisper"} | ({"wav2vec2": "wav2vec2"} if recipe == "librispeech" else {"nelf": "nelf"})
     names |= {"nelf_subtitle": "nelf"} if recipe == "cgn" else {}
-    names |= {"speaker": "ecapa2"} if "diarized" in table else {}
+    names = {"nelf": "nelf", "speaker": "ecapa2"} if "diarized" in table else names
     settings = [f"llm.model={folder / llm}", *(f"encoders.{name}.model={folder / own}" for name, own in names.items())]
     settings += [f"encoders.{name}.code={folder / 'code'}" for name in names if name.startswith("nelf")]
     return [f"--set={setting}" for setting in settings]
@@ -59,12 +58,13 @@ def architectures(tmp_path_factory):
 @pytest.mark.parametrize("table", TABLES)
 def test_every_fusion_is_near_the_papers_size(table, architectures, tmp_path, monkeypatch, capsys):
     recipe, config, _ = TABLES[table]
-    monkeypatch.chdir(tmp_path)
-    options = [f"--asr_config={EGS / recipe}/conf/{config}.yaml", *local_models(table, architectures)]
+    monkeypatch.chdir(EGS / recipe)
+    folders = [f"--{name}dir={tmp_path / name}" for name in ("data", "dump", "exp")]
+    options = [f"--asr_config=conf/{config}.yaml", *folders, *local_models(table, architectures)]
     assert main(["table", table, *options, "--dry_run=true"]) == 0
     printed = capsys.readouterr().out
     counts = {row: int(n.replace(",", "")) for row, n in re.findall(r"\| (\S+) +\|[^|]*\| +([\d,]+) \|", printed)}
-    assert list(counts) == list(Plan(table, Options(Path("unused"))).spec.rows)
+    assert list(counts) == list(Plan(table, Options(Path("conf/paper.yaml"))).spec.rows)
     assert all(
         29e6 < count < 31e6 for row, count in counts.items() if re.search("gate|transformer|attention|fusion", row)
     )
@@ -85,19 +85,16 @@ def test_what_a_dry_run_cannot_know_is_unknown(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(("recipe", "config", "table"), SMALL)
 def test_every_row_is_a_valid_config_on_small_models_too(recipe, config, table, monkeypatch):
     monkeypatch.chdir(EGS / recipe)
-    plan = Plan(table, Options(Path(f"conf/{config}.yaml")))
-    rows = [plan.row_options(row) for row in plan.select([])]
-    configs = [load_config(row.asr_config, row.overrides) for row in rows]
-    for each in configs:
-        check_names(each, plan.options)
-    assert len({each.key() for each in configs}) == len(rows) > 4
+    configs = Plan(table, Options(Path(f"conf/{config}.yaml"))).configs
+    assert len({each.key() for each in configs.values()}) == len(configs) > 4
 
 
 @pytest.mark.parametrize("table", TABLES)
-def test_the_published_figures_are_the_papers(table, samples):
+def test_the_published_figures_are_the_papers(table, samples, monkeypatch):
+    monkeypatch.chdir(EGS / TABLES[table][0])
     with (samples.parent / f"published/{table}.tsv").open() as stream:
         _, *lines = csv.reader(stream, delimiter="\t")
-    rows = Plan(table, Options(Path("unused"))).spec.rows
+    rows = Plan(table, Options(Path("conf/paper.yaml"))).spec.rows
     assert {name: row.published for name, row in rows.items()} == {
         name: list(map(float, rest)) for name, *rest in lines
     }

@@ -36,11 +36,11 @@ rows:
 
 
 def run(*options, table="mine"):
-    return main(["table", table, "--asr_config=conf.yaml", "--lang=en", *options])
+    return main(["table", table, "--asr_config=conf.yaml", "--lang=en", "--asr_tag=t", *options])
 
 
 def rows(table="mine"):
-    found = json.loads(Path(f"exp/tables/{table}_conf/table.json").read_text())
+    found = json.loads(Path(f"exp/tables/{table}_t/table.json").read_text())
     return {(row["system"], row["seed"]): row for row in found if row["metric"] == "wer"}
 
 
@@ -88,8 +88,8 @@ def test_without_guards_a_text_runs_on_where_one_acted_and_is_the_same_elsewhere
 
 
 def test_the_title_stays_text():
-    assert r"Mine: 100\% \textless{}b\textgreater{}" in Path("exp/tables/mine_conf/table.tex").read_text()
-    assert r"100% \<b>" in Path("exp/tables/mine_conf/table.md").read_text()
+    assert r"Mine: 100\% \textless{}b\textgreater{}" in Path("exp/tables/mine_t/table.tex").read_text()
+    assert r"100% \<b>" in Path("exp/tables/mine_t/table.md").read_text()
 
 
 def test_a_row_starts_from_anothers_weights():
@@ -110,22 +110,30 @@ def test_seeds_repeat_the_chosen_rows(trained, capsys):
     assert "mean ± SD" in capsys.readouterr().out
 
 
+def test_a_run_with_other_settings_leaves_the_table_alone():
+    for options in ([], ["--rows=whisper"], ["--set=run.cache=true"], ["--rows=whisper", "--set=train.lr=0.02"]):
+        assert run("--asr_tag=", *options) == 0
+    assert len(list(Path("exp/tables").glob("mine_conf_*"))) == 2
+
+
+def test_without_the_cache_each_row_says_what_to_run(capsys):
+    shutil.rmtree("dump")
+    assert run("--stage=6") == 1 and capsys.readouterr().err.count("Run stage 2") == 3
+
+
 def test_a_failed_row_stops_only_those_that_start_from_it(capsys):
     Path("more.yaml").write_text("""extends: conf/tables/mine.yaml
 rows:
   bad: {settings: {frame_ms: 50}}
   child: {start: bad, settings: {frame_ms: 50}}
   other_size: {start: gate, settings: {lora: {rank: 3}}}
-  misspelt: {settings: {trian: {}}}
   concat: {settings: {fusion: {kind: concat}}}
 """)
     assert run(table="more.yaml") == 1
     failed = {name for (name, _), row in rows("more").items() if row["status"] != "finished"}
-    assert failed == {"bad", "child", "other_size", "misspelt"}
+    assert failed == {"bad", "child", "other_size"}
     errors = capsys.readouterr().err
-    assert (
-        "more.yaml:6: unknown setting trian" in errors and "must keep its lora" in errors and "Traceback" not in errors
-    )
+    assert "must keep its lora" in errors and "Traceback" not in errors
 
 
 @pytest.mark.parametrize(
@@ -135,6 +143,9 @@ rows:
         ("rows: {gate: {start: gate_and_text}}", "starts from itself"),
         ("rows: {x: {of: own}}", "no row that trains"),
         ("rows: {x: {published: [1, 2]}}", "each of 1 columns"),
+        ("rows: {x: {settings: {trian: {}}}}", "bad.yaml:2: unknown setting trian"),
+        ("rows: {x: {settings: {score: {}}}}", "scored alike"),
+        ("columns: {theirs: {metric: bleu4}}", "the metrics are"),
         ("rows: {x: {setings: {}}}", "Did you mean settings"),
     ],
 )
@@ -146,7 +157,7 @@ def test_a_faulty_table_is_refused(change, message, capsys):
 def test_the_manuals_fusion_joins_a_table_and_trains_again_when_edited(trained, capsys, monkeypatch):
     code = re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1]
     row = re.search(r"```yaml\n# conf/tables/with_mine.yaml\n(.*?)```", MANUAL, re.DOTALL)[1]
-    Path("conf/tables/with_mine.yaml").write_text(row.replace("fusion_2_english", "mine.yaml"))
+    Path("conf/tables/with_mine.yaml").write_text(row.replace("fusion_2_english", "mine"))
     monkeypatch.setattr(sys, "path", [*sys.path])
 
     def edit(text):

@@ -2,6 +2,10 @@
 # Stage 1. Usage: local/data.sh CORPUS OUT LANG
 set -euo pipefail
 speechfuse prepare librispeech "$1" "$2/all"
+if [ ! -d "$2/all/dev-clean" ]; then
+    echo "run.sh: $1 must hold LibriSpeech's dev-clean (OpenSLR 12) beside train-clean-5. Stage 0 fetches both." >&2
+    exit 1
+fi
 
 # wav2vec2 was trained on train-clean-5, so validation takes speakers from dev-clean, and the test takes the others.
 speechfuse subset "$2/all/train-clean-5" "$2/train" --minutes 60

@@ -13,3 +13,4 @@ rows:
   nelf: null
   wav2vec2:
     settings: {streams: [wav2vec2]}
+  one_speaker: {of: wav2vec2, system: one_speaker}
