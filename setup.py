@@ -14,7 +14,7 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=["speechfuse*"]), "speechfuse.template"],
     package_dir={"speechfuse.template": "egs/TEMPLATE"},
-    package_data={"": ["py.typed", "*.sh", "built_in/*.yaml", "*.html", "*.css", "*.js"]},
+    package_data={"": ["py.typed", "*.sh", "*.yaml", "*/*.yaml", "*.jinja", "*.html", "*.css", "*.js"]},
     entry_points={"console_scripts": ["speechfuse = speechfuse.cli:main"]},
     install_requires=[
         "accelerate~=1.16.0",

@@ -12,7 +12,7 @@ from speechfuse.cli import main
 from speechfuse.config import Config
 from speechfuse.data.datadir import Audio, Utterance, write_datadir
 from speechfuse.device import Device
-from speechfuse.model.bridge import StreamShape
+from speechfuse.model.description import StreamShape
 from speechfuse.model.speech_llm import Example, SpeechLLM
 
 hf.utils.logging.disable_progress_bar()

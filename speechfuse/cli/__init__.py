@@ -10,6 +10,7 @@ from speechfuse.errors import UserError
 
 # Only the chosen command's module is imported, so that none pays for another's libraries.
 COMMANDS = {
+    "new-recipe": "write a recipe for your own language and recordings",
     "download": "fetch a freely licensed corpus (stage 0)",
     "prepare": "import a corpus, or your own recordings, as data directories (stage 1)",
     "subset": "take a fixed part of a data directory (stage 1)",
@@ -24,6 +25,7 @@ COMMANDS = {
     "report": "score an experiment and write its report (stage 6)",
     "table": "train and score every row of a paper's table",
     "check-fusion": "check your own fusion for padding leaks",
+    "import-slam": "convert a SLAM-LLM or MEUSLI checkpoint to a model folder",
     "score": "score a file of hypotheses against references",
 }
 

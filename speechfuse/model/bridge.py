@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -13,21 +12,11 @@ from speechfuse import plugins
 from speechfuse.config import ModelConfig
 from speechfuse.config.schema import AugmentConfig
 from speechfuse.model.augment import masked, stretched
+from speechfuse.model.description import StreamShape
 from speechfuse.model.fusion import FUSIONS
 from speechfuse.model.shortening import Shortened
 
 Speech = Sequence[Tensor]  # one utterance: frames [T_i, width_i] per stream, each at its encoder's rate
-
-
-class StreamShape(NamedTuple):
-    width: int
-    stack: int  # k: how many of the encoder's frames make one vector for the LLM
-    averaged: bool = False  # those k frames are averaged, and not stacked
-
-    @property
-    def copies(self) -> int:
-        """How many frames' features lie side by side in one vector."""
-        return 1 if self.averaged else self.stack
 
 
 def count_vectors(frames: Sequence[int], shapes: Sequence[StreamShape]) -> int:

@@ -13,7 +13,8 @@ from speechfuse.config import ModelConfig
 from speechfuse.device import Device
 from speechfuse.files import read_json, write_json
 from speechfuse.model.alphabet import Alphabet, ctc_losses
-from speechfuse.model.bridge import Fuser, Speech, StreamShape
+from speechfuse.model.bridge import Fuser, Speech
+from speechfuse.model.description import StreamShape
 from speechfuse.model.speech_llm import Example, SpeechLLM
 from speechfuse.model.weights import Trainable, load_weights
 

@@ -14,7 +14,8 @@ from speechfuse.config import ModelConfig
 from speechfuse.config.schema import LlmConfig
 from speechfuse.device import Device
 from speechfuse.extras import import_extra
-from speechfuse.model.bridge import Bridge, Speech, StreamShape
+from speechfuse.model.bridge import Bridge, Speech
+from speechfuse.model.description import StreamShape
 from speechfuse.model.lora import with_lora
 from speechfuse.model.shortening import Shortened
 from speechfuse.model.weights import Trainable

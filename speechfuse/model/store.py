@@ -1,32 +1,19 @@
 """The model folder: `config.json`, `bridge.safetensors`, and the LoRA adapter in peft's layout under `lora/`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
 from safetensors.torch import save_file
 
-from speechfuse.config import ModelConfig
 from speechfuse.config.schema import LlmConfig
 from speechfuse.device import Device
-from speechfuse.errors import UserError
-from speechfuse.files import read_json, write_json
-from speechfuse.model.bridge import StreamShape
+from speechfuse.files import write_json
+from speechfuse.model.description import Description, Language, read_description
 from speechfuse.model.lora import load_lora, save_lora, set_lora
 from speechfuse.model.speech_llm import SpeechLLM
 from speechfuse.model.weights import load_weights
 
-FORMAT = 2  # each format so far only adds to the one before, so all are read alike
 _BRIDGE = "bridge.safetensors"
-
-
-class Description(BaseModel, extra="forbid"):
-    """The contents of `config.json`."""
-
-    format: int = FORMAT
-    model: ModelConfig  # with the frozen models pinned to their revisions
-    streams: Sequence[StreamShape]
-    max_tokens_per_second: float
 
 
 def save_bridge(model: SpeechLLM, folder: Path) -> None:
@@ -47,23 +34,19 @@ def load_trained(model: SpeechLLM, folder: Path) -> None:
         set_lora(model.llm, folder / "lora")
 
 
-def save_model(model: SpeechLLM, max_tokens_per_second: float, folder: Path) -> None:
+def save_model(
+    model: SpeechLLM, max_tokens_per_second: float, folder: Path, languages: Mapping[str, Language] | None = None
+) -> None:
     save_bridge(model, folder)
     if model.config.lora:
         save_lora(model.llm, folder / "lora")
-    description = Description(model=model.config, streams=model.shapes, max_tokens_per_second=max_tokens_per_second)
+    description = Description(
+        model=model.config,
+        streams=model.shapes,
+        max_tokens_per_second=max_tokens_per_second,
+        languages=dict(languages or {}),
+    )
     write_json(folder / "config.json", description.model_dump())
-
-
-def read_description(folder: Path) -> Description:
-    path = folder / "config.json"
-    stored = read_json(path)
-    if (version := stored.get("format") if isinstance(stored, dict) else None) not in range(1, FORMAT + 1):
-        raise UserError(f"{path} is in model format {version}, and this speechfuse reads up to {FORMAT}. Upgrade it.")
-    try:
-        return Description.model_validate(stored)
-    except ValidationError as error:
-        raise UserError(f"{path} is damaged. Restore it, or remove its folder and train again.\n{error}") from None
 
 
 def load_model(folder: Path, device: Device, llm: LlmConfig | None = None) -> SpeechLLM:

@@ -9,7 +9,8 @@ from speechfuse.config import ModelConfig
 from speechfuse.data.probe import Clip
 from speechfuse.features.source import Source
 from speechfuse.model.alphabet import Alphabet
-from speechfuse.model.bridge import StreamShape, count_vectors
+from speechfuse.model.bridge import count_vectors
+from speechfuse.model.description import StreamShape
 from speechfuse.model.shortening import Shortened
 from speechfuse.model.speech_llm import Example
 from speechfuse.model.tokens import Tokens

@@ -12,7 +12,8 @@ from speechfuse.decoding.pool import llm_scores
 from speechfuse.decoding.transcripts import Transcript, transcribe_batch
 from speechfuse.device import choose_device
 from speechfuse.model.ctc import load_ctc
-from speechfuse.model.store import load_model, read_description
+from speechfuse.model.description import read_description
+from speechfuse.model.store import load_model
 from speechfuse.model.tokens import Tokens
 from speechfuse.recipe.candidates import Proposer
 from speechfuse.recipe.experiment import Experiment

@@ -15,7 +15,8 @@ from speechfuse.data.probe import load_clips
 from speechfuse.errors import UserError
 from speechfuse.features.registry import open_encoder
 from speechfuse.features.windows import EncoderInfo
-from speechfuse.model.bridge import Bridge, StreamShape
+from speechfuse.model.bridge import Bridge
+from speechfuse.model.description import StreamShape
 from speechfuse.model.lora import with_lora
 from speechfuse.scoring.tables import Table, markdown
 from speechfuse.table.plan import Plan

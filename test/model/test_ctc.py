@@ -7,8 +7,8 @@ import torch
 
 from speechfuse.device import Device
 from speechfuse.model.alphabet import Alphabet, ctc_losses
-from speechfuse.model.bridge import StreamShape
 from speechfuse.model.ctc import CtcModel, load_ctc
+from speechfuse.model.description import StreamShape
 from speechfuse.model.speech_llm import Example
 from speechfuse.training.trainer import Phase, Trainer
 

@@ -6,7 +6,7 @@ import torch
 
 from speechfuse.decoding.transcripts import transcribe_batch
 from speechfuse.device import Device
-from speechfuse.model.bridge import StreamShape
+from speechfuse.model.description import StreamShape
 from speechfuse.model.fusion import FUSIONS
 from speechfuse.model.speech_llm import Example, SpeechLLM
 from speechfuse.model.tokens import Tokens

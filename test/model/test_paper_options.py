@@ -6,7 +6,8 @@ import torch
 
 from speechfuse.config import FusionConfig
 from speechfuse.device import Device
-from speechfuse.model.bridge import Fuser, StreamShape
+from speechfuse.model.bridge import Fuser
+from speechfuse.model.description import StreamShape
 from speechfuse.model.fusion import FUSIONS
 from speechfuse.model.fusion.check import check_fusion
 from speechfuse.model.fusion.temporal_transformer import TemporalTransformer

@@ -3,7 +3,8 @@ import tiny
 import torch
 
 from speechfuse.errors import UserError
-from speechfuse.model.bridge import Bridge, StreamShape
+from speechfuse.model.bridge import Bridge
+from speechfuse.model.description import StreamShape
 from speechfuse.model.fusion import FUSIONS
 from speechfuse.model.tokens import Tokens
 

@@ -1,6 +1,7 @@
 # No pretrained decoder: the LLM reads the CTC model's text, and helps to choose among its likeliest spellings.
 extends: vectors.yaml
 ctc:
+  epochs: 3
   folds: 2
 shorten:
   units: 12

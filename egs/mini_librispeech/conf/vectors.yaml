@@ -4,7 +4,7 @@ frame_ms: 20
 ctc:
   width: 128
   dropout: 0.1
-  epochs: 3
+  epochs: 8
   lr: 2e-3
   batch_size: 2
   folds: 0
