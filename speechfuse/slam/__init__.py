@@ -1,0 +1,1 @@
+"""Checkpoints of SLAM-LLM, such as the MEUSLI projectors, as model folders."""

@@ -1,0 +1,86 @@
+"""From a SLAM-LLM checkpoint to a model folder. Of the frozen models, only the settings are loaded."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+from torch import Tensor
+from transformers import AutoConfig, AutoModelForCausalLM
+
+from speechfuse import pretrained
+from speechfuse.config import Config, load_config
+from speechfuse.device import Device
+from speechfuse.errors import UserError
+from speechfuse.files import atomic
+from speechfuse.model.bridge import Bridge
+from speechfuse.model.description import Language, StreamShape
+from speechfuse.model.speech_llm import SpeechLLM
+from speechfuse.model.store import save_model
+from speechfuse.model.weights import Trainable, require_same_weights
+from speechfuse.scoring.languages import primary_language
+from speechfuse.slam.checkpoint import find_checkpoint, measure, read_checkpoint, slam_name
+from speechfuse.slam.presets import find_preset
+from speechfuse.slam.settings import complete, stream_shape
+
+log = logging.getLogger(__name__)
+# There is no training set to measure. This is three times SLAM-LLM's own limit of 200 tokens for 30 s.
+_TOKENS_PER_SECOND = 20.0
+
+
+class Skeleton(SpeechLLM):
+    """A model on the meta device: its weights have names and shapes, and no values."""
+
+    def __init__(self, config: Config, shapes: Sequence[StreamShape]) -> None:
+        Trainable.__init__(self, Device("meta"))
+        self.config, self.shapes = config, shapes
+        architecture = pretrained.load(AutoConfig, config.llm)
+        with torch.device("meta"):
+            try:
+                self.llm = AutoModelForCausalLM.from_config(architecture, trust_remote_code=False).requires_grad_(False)
+            except ValueError:
+                raise UserError(f"{config.llm.model} is not a causal LLM. Correct llm.model.") from None
+            self.bridge = Bridge(config, shapes, self.llm.get_input_embeddings().embedding_dim)
+            self.add_lora()
+
+    def fill(self, weights: Mapping[str, Tensor], path: Path) -> None:
+        """Give the trainable weights a checkpoint's values."""
+        own = self.trainable()
+        try:
+            require_same_weights(weights, {slam_name(name): weight for name, weight in own.items()}, path)
+        except UserError as error:
+            problem = str(error).rpartition(". ")[0]  # its remedy is for a model that was trained here
+            remedy = "Check that the encoder, frame_ms and llm.model are those of its training."
+            raise UserError(f"{problem}. {remedy}") from None
+        self.load_state_dict({name: weights[slam_name(name)].clone() for name in own}, strict=False, assign=True)
+
+
+def _pinned(config: Config) -> Config:
+    with TemporaryDirectory() as memos:
+        encoders = {name: pretrained.pin(settings, Path(memos)) for name, settings in config.encoders.items()}
+        return config.model_copy(update={"encoders": encoders, "llm": pretrained.pin(config.llm, Path(memos))})
+
+
+def import_checkpoint(
+    source: str, out: Path, config_name: str, overrides: Sequence[str] = (), langs: Sequence[str] = ()
+) -> str:
+    """Write the model folder `out`, and return a line that says what it holds. `langs` replace a preset's."""
+    if out.exists() or out.is_symlink():
+        raise UserError(f"{out} already exists. Move it, or choose another folder.")
+    preset = find_preset(config_name)
+    config = load_config(preset.config, overrides)
+    weights = read_checkpoint(path := find_checkpoint(source))
+    config = _pinned(complete(config, preset.config, measure(weights), path))
+    model = Skeleton(config, [stream_shape(config, preset.config)])
+    model.fill(weights, path)
+
+    unknown = Language(source=f"the data that trained {source}")
+    languages = {code: preset.languages.get(code, unknown) for code in map(primary_language, langs)} or preset.languages
+    with atomic(out) as folder:
+        save_model(model, config.decode.max_tokens_per_second or _TOKENS_PER_SECOND, folder, languages)
+    if not languages:
+        log.warning("no --langs: the model does not know its languages, so extending it cannot replay them")
+    lora = f"LoRA of rank {config.lora.rank}" if config.lora else "no LoRA"
+    count = sum(weight.numel() for weight in weights.values())
+    return f"{out}: a projector and {lora}, {count:,} parameters. Languages: {' '.join(sorted(languages)) or 'unknown'}"
