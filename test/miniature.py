@@ -4,6 +4,7 @@ import gzip
 import zlib
 
 import numpy as np
+import pyarrow.parquet
 from data.sounds import noise, put
 
 _ENGLISH = ["yes", "no", "stop", "go"]
@@ -65,3 +66,31 @@ def write_cgn(folder):
         texts = [f"{_words(_DUTCH, f'{name} {turn}')}." for turn in range(3)]
         write_cgn_recording(folder, name, [(s, *t, text) for s, t, text in zip(speakers, times, texts, strict=True)])
     return folder
+
+
+def write_commonvoice(folder, locale, clips=3):
+    for split in ("train", "dev", "test"):
+        names = [f"{locale}_{split}_{n}.mp3" for n in range(clips)]
+        rows = "".join(f"{split}\t{name}\t{_words(_ENGLISH, name)}\t{locale}\n" for name in names)
+        put(folder / locale / f"{split}.tsv", "client_id\tpath\tsentence\tlocale\n" + rows)
+        for name in names:
+            noise(folder / locale / "clips" / name, 0.6, 16000)
+
+
+def write_fleurs(folder, locale, clips=2):
+    for split in ("train", "dev", "test"):
+        names = [f"{locale}_{split}_{n}.wav" for n in range(clips)]
+        put(folder / locale / f"{split}.tsv", "".join(f"1\t{n}\t{_words(_DUTCH, n)}\t\t\t0\tMALE\n" for n in names))
+        for name in names:
+            noise(folder / locale / "audio" / split / name, 0.5, 16000)
+
+
+def write_sib_fleurs(folder, locale, clips=3):
+    for split in ("train", "validation", "test"):
+        entries = []
+        for number in range(clips):
+            name = f"{locale}_{split}_{number}.wav"
+            audio = {"bytes": noise(folder.with_name("sounds") / name, 0.5, 16000).read_bytes(), "path": name}
+            said = {"sentence": _words(_DUTCH, name), "seamlessm4t_asr_translation": [_words(_ENGLISH, name)]}
+            entries.append(said | {"category": ("health", "travel")[number % 2], "audio": [audio]})
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(entries), put(folder / locale / f"{split}-0.parquet", ""))

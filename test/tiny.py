@@ -21,6 +21,7 @@ _LLAMA_LIKE = {"intermediate_size": 64, "num_key_value_heads": 2, "head_dim": 8}
 LLMS = {
     "llama": _LLAMA_LIKE,
     "mistral": _LLAMA_LIKE | {"sliding_window": 6},
+    "apertus": _LLAMA_LIKE,
     "qwen2": _LLAMA_LIKE,
     "gemma2": _LLAMA_LIKE | {"final_logit_softcapping": 2.0, "sliding_window": 6},
     "lfm2": _LLAMA_LIKE | {"layer_types": ["conv", "full_attention"]},

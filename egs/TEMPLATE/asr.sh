@@ -18,7 +18,9 @@ Stages: 0 download, 1 prepare and check the data, 2 tune and run the encoders, 3
   --asr_tag NAME            the experiment's folder (default: the config's name and a hash)
   --train_set NAME          a folder in data/ (default train)
   --valid_set NAME          (default valid)
-  --test_sets 'NAME...'     (default test)
+  --test_sets 'NAME...'     (default test); a name with * stands for the sets that match it
+  --pretrained_model DIR    a model folder to start from; with --set train.epochs=0, to score as it is
+  --replay_sets 'DIR...'    data of that model's languages, where it is not where the model remembers
   --nj N                    processes that check audio (default 2)
   --ngpu 0|1                (default: a GPU if there is one)
   --dumpdir DIR             the feature cache (default dump)
@@ -35,8 +37,9 @@ Dashes and underscores are the same in an option's name. Relative paths start at
 
 stage=0 stop_stage=6 corpus_dir='' lang='' train_set=train valid_set=valid test_sets=test nj=2 dumpdir=dump
 # shellcheck disable=SC2034  # read by name below
-asr_config='' inference_config='' asr_tag='' ngpu='' expdir=exp
+asr_config='' inference_config='' asr_tag='' ngpu='' expdir=exp pretrained_model='' replay_sets=''
 forwarded="asr_config inference_config asr_tag train_set valid_set test_sets lang nj ngpu dumpdir expdir"
+forwarded+=" pretrained_model replay_sets"
 table='' rows='' seeds='' dry_run=false screen=false layers='' fusions=''
 options="stage stop_stage corpus_dir table rows seeds dry_run screen layers fusions $forwarded"
 # shellcheck source=egs/TEMPLATE/parse_options.sh
@@ -54,16 +57,26 @@ options="stage stop_stage corpus_dir table rows seeds dry_run screen layers fusi
 [ -z "$table" ] || ! "$screen" || fail "choose one of --table and --screen."
 command -v speechfuse >/dev/null || fail "speechfuse is not installed. Run tools/install.sh."
 
-experiment=(${overrides[@]+"${overrides[@]}"})
-for name in $forwarded; do
-    [ -z "${!name}" ] || experiment+=("--$name=${!name}")
-done
+gather_options() {
+    experiment=(${overrides[@]+"${overrides[@]}"})
+    for name in $forwarded; do
+        [ -z "${!name}" ] || experiment+=("--$name=${!name}")
+    done
+}
+
+match_test_sets() {
+    [[ $test_sets == *\** ]] || return 0
+    # shellcheck disable=SC2086  # the names are patterns
+    test_sets=$(cd data 2>/dev/null && printf '%s ' $test_sets) && [[ $test_sets != *\** ]] && return
+    fail "no set in data/ matches --test_sets. Run stage 1, or correct the pattern."
+}
 
 run_table() {
     speechfuse table "${experiment[@]}" ${rows:+"--rows=$rows"} ${seeds:+"--seeds=$seeds"} "$@" -- "$table"
 }
 
 if "$dry_run"; then
+    gather_options
     run_table --dry_run true
     exit
 fi
@@ -82,18 +95,23 @@ if begins 1 "prepare and check the data"; then
         [ -e "${corpus_dir:=$download_dir}" ] || fail "$corpus_dir does not exist. Run stage 0, or set --corpus_dir."
         bash local/data.sh "$corpus_dir" data "$lang" >&2
     fi
+    match_test_sets
     read -ra held_out <<<"$valid_set $test_sets"
     speechfuse check "data/$train_set" "${held_out[@]/#/data/}" --train "data/$train_set" \
         --lang "$lang" --nj "$nj" --dumpdir "$dumpdir" >&2
 fi
 
+[ "$stop_stage" -ge 2 ] || exit 0
+match_test_sets
+gather_options
+
 if [ -n "$table" ]; then
-    [ "$stop_stage" -lt 2 ] || run_table --stage $((stage < 2 ? 2 : stage)) --stop_stage $((stop_stage > 6 ? 6 : stop_stage))
+    run_table --stage $((stage < 2 ? 2 : stage)) --stop_stage $((stop_stage > 6 ? 6 : stop_stage))
     exit
 fi
 
 if "$screen"; then
-    [ "$stop_stage" -lt 2 ] || speechfuse screen "${experiment[@]}" "--layers=$layers" ${fusions:+"--fusions=$fusions"}
+    speechfuse screen "${experiment[@]}" "--layers=$layers" ${fusions:+"--fusions=$fusions"}
     exit
 fi
 

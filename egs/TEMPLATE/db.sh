@@ -6,3 +6,5 @@ FILLETS=
 MINI_LIBRISPEECH=
 LIBRISPEECH=
 CGN=
+MULTILINGUAL=  # holds commonvoice/, fleurs/ and so on; see egs/meusli/README.md
+SIB_FLEURS=

@@ -1,11 +1,13 @@
 """The options that the commands of stages 2 to 6 share."""
 
 import argparse
+import shlex
 from dataclasses import fields
 from pathlib import Path
 
 from speechfuse.cli.values import names, positive_whole
-from speechfuse.recipe.experiment import Experiment, Options
+from speechfuse.recipe.experiment import Experiment
+from speechfuse.recipe.options import Options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--train_set", metavar="NAME", help=f"default: {Options.train_set}")
     add("--valid_set", metavar="NAME", help=f"default: {Options.valid_set}")
     add("--test_sets", type=names, metavar="'NAME…'", help=f"default: {Options.test_sets[0]}")
+    add("--pretrained_model", type=Path, metavar="DIR", help="a model folder to start from")
+    add("--replay_sets", type=shlex.split, metavar="'DIR…'", help="data of that model's languages")
     add("--datadir", type=Path, metavar="DIR", help=f"holds the sets (default: {Options.datadir})")
     add("--dumpdir", type=Path, metavar="DIR", help=f"the feature cache (default: {Options.dumpdir})")
     add("--expdir", type=Path, metavar="DIR", help=f"holds the experiments (default: {Options.expdir})")

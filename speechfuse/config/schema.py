@@ -77,7 +77,7 @@ class EncoderConfig(Pretrained):
     tune: TuneConfig | None = None
     pool: Literal["stack", "mean"] | None = None  # None: a speaker encoder's frames are averaged
     code: str | None = None  # NeLF only: the folder of its authors' code
-    decoder: Literal["verbatim", "subtitle"] | None = None  # NeLF only; None: verbatim
+    decoder: Literal["verbatim", "subtitle", "translate"] | None = None  # NeLF's two, and Whisper's other task
 
     @property
     def averaged(self) -> bool:
@@ -152,6 +152,15 @@ class LoraConfig(Settings):
 class PromptConfig(Settings):
     text: str = Field(default="Transcribe the speech to text: ", min_length=1)
     first_pass: Names = []
+    translation: str | None = Field(default=None, min_length=1)  # like `text`, named after what it asks for
+    topic: str | None = Field(default=None, min_length=1)
+    topics: Names = []
+
+    @model_validator(mode="after")
+    def _topics_listed(self) -> Self:
+        if self.topic and len(self.topics) < 2:
+            raise ValueError("prompt.topic needs prompt.topics, a list of the labels to choose from")
+        return self
 
 
 class TextConfig(Settings):
@@ -184,6 +193,11 @@ class ModelConfig(Settings):
     def stream_names(self) -> list[str]:
         """The encoders whose frames reach the LLM, in order."""
         return list(self.encoders) if self.streams is None else self.streams
+
+    @property
+    def tasks(self) -> list[str]:
+        """Each is the name of a prompt, and of the file that holds its answers."""
+        return [task for task in ("text", "translation", "topic") if getattr(self.prompt, task)]
 
     @property
     def ctc_in_prompt(self) -> bool:
@@ -231,15 +245,22 @@ class TrainConfig(Settings):
     seed: NonNegativeInt = 0
     projector_epochs: NonNegativeInt = 0
     projector_lr: Rate = 1e-3
-    epochs: PositiveInt = 3
+    epochs: NonNegativeInt = 3
     lr: Rate = 2e-4
     warmup: Fraction = 0.1
+    warmup_steps: NonNegativeInt | None = None  # None: by `warmup`
+    temperature: Annotated[float, Field(ge=1)] = 1.0
     weight_decay: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat = 1.0
     batch_size: PositiveInt = 16
     batch_unit: Literal["utterances", "tokens"] = "utterances"
     patience: PositiveInt = 2
     optimizer: Literal["adamw", "adamw_8bit"] = "adamw"
+
+
+class ReplayConfig(Settings):
+    utterances: PositiveInt = 1000
+    languages: Names | None = None  # None: all of the pretrained model's
 
 
 class DecodeConfig(Settings):
@@ -273,6 +294,7 @@ class RunConfig(Settings):
 
 class Config(ModelConfig):
     train: TrainConfig = TrainConfig()
+    replay: ReplayConfig | None = ReplayConfig()
     decode: DecodeConfig = DecodeConfig()
     score: ScoreConfig = ScoreConfig()
     run: RunConfig = RunConfig()
@@ -281,7 +303,8 @@ class Config(ModelConfig):
     def voters(self) -> list[str]:
         """The encoders whose decoders, if they have any, take part in combined decoding."""
         chosen = self.decode.decoders
-        return [name for name in self.encoders if self.decode.combine and (chosen is None or name in chosen)]
+        transcribing = [name for name, each in self.encoders.items() if each.decoder != "translate"]
+        return [name for name in transcribing if self.decode.combine and (chosen is None or name in chosen)]
 
     @model_validator(mode="after")
     def _decoders_exist(self) -> Self:

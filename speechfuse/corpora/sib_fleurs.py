@@ -1,6 +1,7 @@
 """SIB-Fleurs: Parquet files per language. An entry is a sentence with its topic, and a list of its recordings."""
 
 from collections.abc import Iterator
+from itertools import chain, repeat
 
 from speechfuse.corpora import parquet
 from speechfuse.corpora.rows import Row
@@ -13,6 +14,10 @@ def read(source: Source) -> Iterator[Row]:
     lang = source.language_of(folder)
     for path, number, split, entry in parquet.entries(folder, "audio", "sentence", "category"):
         topic = "" if entry["category"] is None else str(entry["category"])
-        for recording in entry["audio"] or [None]:
+        recordings, translations = entry["audio"] or [None], entry.get("seamlessm4t_asr_translation") or []
+        for recording, translation in zip(recordings, chain(translations, repeat("")), strict=False):
             name, audio = parquet.stored(source, recording)
-            yield Row(path, number, Utterance(name, audio, entry["sentence"] or "", lang=lang, topic=topic), split)
+            said = Utterance(
+                name, audio, entry["sentence"] or "", lang=lang, translation=translation or "", topic=topic
+            )
+            yield Row(path, number, said, split)

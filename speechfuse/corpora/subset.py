@@ -16,7 +16,13 @@ def _speakers(*utterances: Utterance) -> set[str]:
 
 
 def subset(
-    source: Path, out: Path, minutes: float = math.inf, speakers: int | None = None, apart_from: Sequence[Path] = ()
+    source: Path,
+    out: Path,
+    minutes: float = math.inf,
+    speakers: int | None = None,
+    apart_from: Sequence[Path] = (),
+    most: int | None = None,
+    lang: str = "",
 ) -> str:
     """Write the part to `out`, and describe it. `apart_from` are sets whose speakers it must not have."""
     output = Derived("subset", out, [source, *apart_from])
@@ -25,12 +31,14 @@ def subset(
     allowed = set(sorted(_speakers(*utterances) - taken, key=key_of)[:speakers])
     chosen: list[Utterance] = []
     seconds = 0.0
-    for utterance in sorted((u for u in utterances if _speakers(u) <= allowed), key=lambda u: key_of(u.id)):
+    for utterance in sorted((u for u in utterances if _speakers(u) <= allowed), key=lambda u: key_of(u.id))[:most]:
         if seconds >= 60 * minutes:
             break
         chosen.append(utterance)
-        seconds += probe([utterance])[0].seconds
+        if minutes < math.inf:  # only then is the audio read
+            seconds += probe([utterance])[0].seconds
     if not chosen:
         raise UserError(f"{source} has no utterance left to choose. Leave fewer speakers out.")
-    output.write(chosen)
-    return f"{out}: {len(chosen)} utterances, {seconds / 60:.1f} minutes, {len(_speakers(*chosen))} speakers"
+    output.write([each._replace(lang=lang or each.lang) for each in chosen])
+    length = f"{seconds / 60:.1f} minutes, " if seconds else ""
+    return f"{out}: {len(chosen)} utterances, {length}{len(_speakers(*chosen))} speakers"

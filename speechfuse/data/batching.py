@@ -1,6 +1,7 @@
 """Grouping items of similar length, so that little of a batch is padding."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -39,12 +40,29 @@ def split_in_order(sizes: Sequence[float], budget: float) -> list[slice]:
     return [slice(*bounds) for bounds in pairwise([*starts, len(sizes)])]
 
 
-def plan_epoch(lengths: Sequence[int], settings: TrainConfig, epoch: int) -> list[list[int]]:
+def _resampled(groups: Sequence[Hashable], temperature: float, random: np.random.Generator) -> list[int]:
+    """As many examples as there are, with each group's share in proportion to its size to the power 1/temperature.
+
+    A group's examples all come once before any comes again.
+    """
+    members = defaultdict(list)
+    for index, group in enumerate(groups):
+        members[group].append(index)
+    weights = np.array([len(own) for own in members.values()]) ** (1 / temperature)
+    counts = np.maximum((len(groups) * weights / weights.sum()).round().astype(int), 1)
+    drawn = (np.resize(random.permutation(own), count) for own, count in zip(members.values(), counts, strict=True))
+    return [int(index) for own in drawn for index in own]
+
+
+def plan_epoch(
+    lengths: Sequence[int], settings: TrainConfig, epoch: int, groups: Sequence[Hashable] = ()
+) -> list[list[int]]:
     """The examples of each optimiser step. They depend on the seed and the epoch, and on nothing that has run."""
     random = np.random.default_rng([settings.seed, epoch])
     tokens = np.asarray(lengths)
     sizes = tokens if settings.batch_unit == "tokens" else np.ones_like(tokens)
-    shuffled = random.permutation(len(tokens))
+    mixed = settings.temperature > 1 and len(set(groups)) > 1
+    shuffled = random.permutation(_resampled(groups, settings.temperature, random) if mixed else len(tokens))
     steps = []
     for span in split_in_order(sizes[shuffled].tolist(), _POOL_STEPS * settings.batch_size):
         pool = shuffled[span]

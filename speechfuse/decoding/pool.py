@@ -14,15 +14,15 @@ from speechfuse.model.tokens import Tokens
 
 @torch.inference_mode()
 def llm_scores(
-    model: SpeechLLM, tokens: Tokens, examples: Sequence[Example], pools: Sequence[Sequence[str]]
+    model: SpeechLLM, tokens: Tokens, examples: Sequence[Example], pools: Sequence[Sequence[str]], task: str = "text"
 ) -> list[dict[str, list[float]]]:
     """For each utterance, by the score's name, a log-probability per text."""
     with model.device.autocast():
         prefixes = model.embed(examples)
         room = [int(min(tokens.context - len(prefix), 1e9)) for prefix in prefixes]
-        answers = [[tokens.answer(text)[:most] for text in pool] for pool, most in zip(pools, room, strict=True)]
+        answers = [[tokens.answer(text, task)[:most] for text in pool] for pool, most in zip(pools, room, strict=True)]
         read = {"llm": score_answers(LLMScorer(model.llm, prefixes), answers)}
-        if model.config.prompt.first_pass:
+        if model.config.prompt.first_pass and task == "text":
             # An LLM that has first passes mostly copies one. Without them, it says which text is likely language.
             bare = model.embed([Example((), tokens.prompt())] * len(examples))
             read["prior"] = score_answers(LLMScorer(model.llm, bare), answers)

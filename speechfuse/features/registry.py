@@ -34,6 +34,8 @@ TUNABLE = {
 def refuse_foreign_settings(settings: EncoderConfig) -> None:
     """This needs no model, so it holds even when the cache has everything and the encoder is never opened."""
     foreign = [] if settings.kind == "nelf" else ["code", "decoder"]
+    if settings.decoder == "translate":
+        foreign = ["code", "tune"] if settings.kind == "whisper" else ["decoder"]
     foreign += ["layer", "window", "adapter", "tune"] if settings.kind in _NAMED else []
     for name in foreign:
         if getattr(settings, name) is not None:

@@ -1,13 +1,13 @@
 """One encoder as the stages see it: frames and text for a clip, from the cache wherever it has them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from tqdm import tqdm
 
-from speechfuse.config import EncoderConfig, RunConfig
+from speechfuse.config import EncoderConfig, ModelConfig, RunConfig
 from speechfuse.data.audio import SAMPLE_RATE, read_audio
 from speechfuse.data.batching import split_in_order
 from speechfuse.data.probe import Clip
@@ -16,6 +16,7 @@ from speechfuse.features.imported_folder import ImportedFolder
 from speechfuse.features.registry import open_encoder, refuse_foreign_settings, weights_key
 from speechfuse.features.windows import EncoderInfo
 from speechfuse.keys import key_of
+from speechfuse.model.description import StreamShape
 
 if TYPE_CHECKING:
     from speechfuse.features.encoder import Encoded, Encoder
@@ -138,3 +139,8 @@ class Source:
         if self._imported:
             return {self._imported.text(clip): 0.0}
         return self.text_cache.texts[_text_id(clip)]
+
+
+def stream_shapes(config: ModelConfig, sources: Mapping[str, Source]) -> list[StreamShape]:
+    streams = [sources[name] for name in config.stream_names]
+    return [StreamShape(each.info.width, each.stack(config.frame_ms), each.settings.averaged) for each in streams]

@@ -1,7 +1,7 @@
 """What encoders that are tuned to a language have in common: LoRA, a decoder's loss, and a folder to keep them in."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from speechfuse.data.audio import Wave
 from speechfuse.data.probe import Clip
 from speechfuse.features.encoder import Encoder
 from speechfuse.files import read_json, write_json
-from speechfuse.model.lora import load_lora, save_lora, with_lora
+from speechfuse.model.lora import load_lora, save_lora, set_lora, with_lora
 from speechfuse.model.weights import Trainable
 
 
@@ -34,8 +34,8 @@ class Tuned(Encoder):
         return LoraConfig(rank=self.settings.tune.rank, alpha=self.settings.tune.alpha, dropout=0)
 
     @abstractmethod
-    def study(self, clips: Sequence[Clip], texts: Sequence[str]) -> dict[str, Any]:
-        """The `facts` for this training data."""
+    def study(self, clips: Sequence[Clip], texts: Sequence[str], known: Mapping[str, Any]) -> dict[str, Any]:
+        """The `facts` for this training data, with those `known` from an earlier tuning."""
 
     @abstractmethod
     def answer(self, text: str) -> list[int] | None:
@@ -49,9 +49,15 @@ class Tuned(Encoder):
         """What is trained beside LoRA."""
         return nn.ModuleList()
 
-    def begin(self, clips: Sequence[Clip], texts: Sequence[str]) -> Trainable:
-        self.facts = self.study(clips, texts)
+    def take_weights(self, folder: Path) -> None:
+        set_lora(self._wrapper, folder / "lora")
+
+    def begin(self, clips: Sequence[Clip], texts: Sequence[str], start: Path | None = None) -> Trainable:
+        """`start` is the folder of an earlier tuning to go on from."""
+        self.facts = self.study(clips, texts, read_json(start / "facts.json") if start else {})
         self._wrapper = with_lora(self.model.base_model, self._lora)
+        if start:
+            self.take_weights(start)
         return _Student(self)
 
     def save(self, folder: Path) -> None:

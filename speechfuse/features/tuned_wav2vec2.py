@@ -1,6 +1,6 @@
 """The wav2vec2 family tuned to a language: LoRA on the encoder, under a new character CTC head."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +14,9 @@ from speechfuse.data.probe import Clip
 from speechfuse.device import Device
 from speechfuse.features.tuned import Lesson, Tuned
 from speechfuse.features.wav2vec2 import Wav2Vec2
-from speechfuse.model.alphabet import Alphabet, ctc_losses
-from speechfuse.model.weights import load_weights
+from speechfuse.files import read_json
+from speechfuse.model.alphabet import Alphabet, carry_over, ctc_losses
+from speechfuse.model.weights import load_weights, read_weights
 
 
 class TunedWav2Vec2(Wav2Vec2, Tuned):
@@ -31,8 +32,14 @@ class TunedWav2Vec2(Wav2Vec2, Tuned):
     def head(self) -> nn.Linear:
         return nn.Linear(self.info.width, len(self.alphabet)).to(self.device.name)
 
-    def study(self, clips: Sequence[Clip], texts: Sequence[str]) -> dict[str, Any]:
-        return {"alphabet": Alphabet(texts).letters}
+    def study(self, clips: Sequence[Clip], texts: Sequence[str], known: Mapping[str, Any]) -> dict[str, Any]:
+        return {"alphabet": Alphabet([*texts, known.get("alphabet", "")]).letters}
+
+    def take_weights(self, folder: Path) -> None:
+        super().take_weights(folder)
+        old = Alphabet([read_json(folder / "facts.json")["alphabet"]])
+        trained = read_weights(folder / "head.safetensors", nn.Linear(self.info.width, len(old)).state_dict())
+        carry_over(self.head, self.alphabet, trained, old)
 
     def new_modules(self) -> nn.ModuleList:
         return nn.ModuleList([self.head])

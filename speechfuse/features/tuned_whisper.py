@@ -1,7 +1,7 @@
 """Whisper tuned to a language: LoRA on its encoder and its decoder. The decoder then reads the tuned window."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -66,11 +66,12 @@ class TunedWhisper(Whisper, Tuned):
         copies = self.settings.tune.beam if request.text else 1
         return copies * (len(request.wave) if self.trimmed else self.info.window)
 
-    def study(self, clips: Sequence[Clip], texts: Sequence[str]) -> dict[str, Any]:
+    def study(self, clips: Sequence[Clip], texts: Sequence[str], known: Mapping[str, Any]) -> dict[str, Any]:
         rates = [len(self._encode_text(text)) / clip.seconds for clip, text in zip(clips, texts, strict=True)]
         langs = sorted({clip.utterance.lang for clip in clips}) if self.languages else []
         tokens = {lang: self._token_for([clip for clip in clips if clip.utterance.lang == lang]) for lang in langs}
-        return {"language_tokens": tokens, "max_tokens_per_second": generous_rate(rates)}
+        rate = max(generous_rate(rates), known.get("max_tokens_per_second", 0))
+        return {"language_tokens": tokens | known.get("language_tokens", {}), "max_tokens_per_second": rate}
 
     @torch.no_grad()
     def _token_for(self, clips: Sequence[Clip]) -> str:

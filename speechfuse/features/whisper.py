@@ -113,10 +113,11 @@ class Whisper(Encoder):
 
     def _transcribe(self, output: Tensor, batch: Sequence[Request]) -> list[str]:
         """Greedy text in the given language. Whisper detects the language where it is not given or not known."""
-        texts = [""] * len(batch)
+        texts, task = [""] * len(batch), self.settings.decoder or "transcribe"
+        self.require(task == "transcribe" or bool(self.languages), "knows only English. Remove `decoder`")
         for lang in {request.lang for request in batch}:
             rows = [row for row, request in enumerate(batch) if request.lang == lang]
-            options = {"task": "transcribe", "language": self.language_token(lang)} if self.languages else {}
+            options = {"task": task, "language": self.language_token(lang)} if self.languages else {}
             tokens = self.model.generate(
                 encoder_outputs=BaseModelOutput(output[rows]), num_beams=1, force_unique_generate_call=True, **options
             )

@@ -3,11 +3,11 @@
 import io
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import ctc_loss
 from torch.nn.utils.rnn import pad_sequence
 
@@ -30,14 +30,14 @@ class Alphabet:
     def __len__(self) -> int:
         return len(self.units)
 
-    def prompt(self, first_passes: Sequence[str] = ()) -> list[int]:
+    def prompt(self, first_passes: Sequence[str] = (), task: str = "text") -> list[int]:
         return []
 
     def split(self, text: str) -> list[str]:
         """Each time, the longest piece that fits, or else one character."""
         return self._longest.findall(text and self._lead + text)
 
-    def answer(self, text: str) -> list[int]:
+    def answer(self, text: str, task: str = "text") -> list[int]:
         """Characters that training never saw are left out."""
         return [self._numbers[unit] for unit in self.split(text) if unit in self._numbers]
 
@@ -51,6 +51,14 @@ class Alphabet:
     def best_path(self, scores: Tensor) -> str:
         """The text of the likeliest unit in each of the frames [T, units]."""
         return self.text(unit for unit, _ in groupby(scores.argmax(dim=-1).tolist()))
+
+
+def carry_over(layer: nn.Linear, new: Alphabet, trained: Mapping[str, Tensor], old: Alphabet) -> None:
+    """Give an output layer the `trained` weights of the units that the old alphabet had. It has one or more copies."""
+    places = [new.units.index(unit) for unit in old.units]
+    for name, weight in layer.named_parameters():
+        copies = len(weight) // len(new)
+        weight.data.view(copies, len(new), -1)[:, places] = trained[name].to(weight).view(copies, len(old), -1)
 
 
 def common_pieces(texts: Sequence[str], count: int) -> list[str]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import torch
 from safetensors.torch import save_file
@@ -12,7 +13,7 @@ from torch.nn.functional import gelu
 from speechfuse.config import ModelConfig
 from speechfuse.device import Device
 from speechfuse.files import read_json, write_json
-from speechfuse.model.alphabet import Alphabet, ctc_losses
+from speechfuse.model.alphabet import Alphabet, carry_over, ctc_losses
 from speechfuse.model.bridge import Fuser, Speech
 from speechfuse.model.description import StreamShape
 from speechfuse.model.speech_llm import Example, SpeechLLM
@@ -51,6 +52,12 @@ class CtcModel(Trainable):
     def forward(self, examples: Sequence[Example]) -> Tensor:
         scores = self.scores([example.speech for example in examples])
         return ctc_losses(scores, [example.answer for example in examples], training=True).sum()
+
+    def start_from(self, old: "CtcModel") -> None:
+        """Take the weights of a model whose units are among this one's."""
+        own = self.output[1].state_dict(prefix="output.1.")
+        self.load_state_dict(old.state_dict() | own)
+        carry_over(cast(nn.Linear, self.output[1]), self.alphabet, old.output[1].state_dict(), old.alphabet)
 
     def save(self, folder: Path) -> None:
         write_json(folder / "alphabet.json", self.alphabet.letters)

@@ -17,8 +17,9 @@ class Tokens:
     def __init__(self, config: ModelConfig, alphabet: Alphabet | None = None) -> None:
         self._tokenizer = tokenizer = pretrained.load_tokenizer(config.llm)
         # A space that ends the prompt belongs to the answer's first word, which is how the LLM knows that word.
-        self._instruction = config.prompt.text.removesuffix(" ")
-        self._lead = config.prompt.text.removeprefix(self._instruction)
+        prompts = {task: getattr(config.prompt, task) for task in config.tasks}
+        self._instructions = {task: prompt.removesuffix(" ") for task, prompt in prompts.items()}
+        self._leads = {task: " " * prompt.endswith(" ") for task, prompt in prompts.items()}
         if tokenizer.eos_token_id is None:
             raise UserError(f"the tokenizer of {config.llm.model} has no end-of-text token. Choose another LLM.")
         self.eos: int = tokenizer.eos_token_id
@@ -43,17 +44,17 @@ class Tokens:
 
     def _write(self, before: str, lead: str, text: str, after: str = "") -> list[int]:
         if not self._alphabet:
-            return self._encode(before + lead + text + after)
+            return (self._encode if before or lead else self._encode_inside)(before + lead + text + after)
         return [token for unit in (before, *self._alphabet.split(text), after) for token in self._inside(unit)]
 
-    def prompt(self, first_passes: Sequence[str] = ()) -> list[int]:
+    def prompt(self, first_passes: Sequence[str] = (), task: str = "text") -> list[int]:
         """BOS where the LLM uses one, a numbered line per first pass, then the instruction."""
         lines = [self._write(f"{number}:", " ", text, "\n") for number, text in enumerate(first_passes, 1)]
-        instruction = self._tokenizer.encode(self._instruction, add_special_tokens=False)
+        instruction = self._tokenizer.encode(self._instructions[task], add_special_tokens=False)
         return [*self._bos, *(token for line in lines for token in line), *instruction]
 
-    def answer(self, text: str) -> list[int]:
-        return [*self._write("", self._lead, text), self.eos]
+    def answer(self, text: str, task: str = "text") -> list[int]:
+        return [*self._write("", self._leads[task], text), self.eos]
 
     def text(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False)

@@ -24,7 +24,9 @@ class Trainable(nn.Module):
         return {name: parameter for name, parameter in self.named_parameters() if parameter.requires_grad}
 
 
-def require_same_weights(found: Mapping[str, Tensor], expected: Mapping[str, Tensor], path: Path) -> None:
+def require_same_weights(
+    found: Mapping[str, Tensor], expected: Mapping[str, Tensor], path: Path, remedy: str = _REMEDY
+) -> None:
     shared = found.keys() & expected.keys()
     differences = {
         "missing": expected.keys() - shared,
@@ -32,7 +34,7 @@ def require_same_weights(found: Mapping[str, Tensor], expected: Mapping[str, Ten
         "of another shape": {name for name in shared if found[name].shape != expected[name].shape},
     }
     if problems := [f"{how}: {some(sorted(names))}" for how, names in differences.items() if names]:
-        raise UserError(f"{path} does not fit the model. Weights {'; '.join(problems)}. {_REMEDY}")
+        raise UserError(f"{path} does not fit the model. Weights {'; '.join(problems)}. {remedy}")
 
 
 def read_weights(path: Path, expected: Mapping[str, Tensor]) -> dict[str, Tensor]:

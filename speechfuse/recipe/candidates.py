@@ -19,8 +19,9 @@ class Proposer:
     def __init__(self, experiment: Experiment, ctc: CtcModel | None) -> None:
         self.config, self.sources, self.ctc = experiment.config, experiment.sources, ctc
         self.decoders = [source for name in self.config.voters if (source := self.sources[name]).info.has_decoder]
-        texts = (target(self.config.text, clip) for clip in experiment.clips(experiment.options.train_set))
-        self.ngram = Ngram(texts, self.config.decode.ngram) if self.config.decode.ngram else None
+        order = self.config.decode.ngram
+        clips = experiment.clips(experiment.options.train_set) if order else []
+        self.ngram = Ngram((target(self.config.text, clip) for clip in clips), order) if order else None
 
     def propose(self, clips: Sequence[Clip], parts: Mapping[str, Mapping[str, str]]) -> dict[str, Candidates]:
         """`parts` has each clip's own texts of the LLM and the CTC model."""

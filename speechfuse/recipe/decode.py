@@ -50,6 +50,8 @@ def _write(
 
 
 def decode(experiment: Experiment) -> None:
+    if experiment.before:
+        decode(experiment.before)
     config, options, folder = experiment.config, experiment.options, experiment.decode_folder
     if not (stale := [name for name in options.test_sets if recorded_key(folder / name) != experiment.test_key(name)]):
         log.info("%s is up to date", folder)
@@ -76,5 +78,7 @@ def decode(experiment: Experiment) -> None:
                 transcripts = recognizer.with_unguarded(experiment.clips(name), transcripts)
             with atomic(folder / name) as scratch:
                 _write(scratch, transcripts, experiment.parts, combination)
+                for task in config.tasks[1:]:
+                    write_entries(scratch / task, recognizer.answer(experiment.clips(name), task))
                 record_key(scratch, experiment.test_key(name))
             log.info("wrote %s (%d utterances)", folder / name / "text", len(transcripts))

@@ -1,99 +1,104 @@
 """An experiment: a config on some data, the keys of its outputs, and where they go. Needs no torch or network."""
 
+import copy
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from speechfuse import plugins, pretrained
-from speechfuse.config import Config, load_config
-from speechfuse.config.tree import Overlay
-from speechfuse.data.check import refuse_leaks
+from speechfuse import pretrained
+from speechfuse.config import TrainConfig
 from speechfuse.data.datadir import write_entries
-from speechfuse.data.probe import Clip, load_clips
+from speechfuse.data.probe import Clip
 from speechfuse.errors import UserError
 from speechfuse.features.source import STOCK, Source
 from speechfuse.files import write_json
 from speechfuse.keys import key_of, record_key, recorded_key
-from speechfuse.model.fusion import FUSIONS
 from speechfuse.recipe.keys import Keys
+from speechfuse.recipe.options import Options, configure
+from speechfuse.recipe.origin import Origin, require_same_model, same_weights
 from speechfuse.recipe.outputs import locked
-from speechfuse.scoring.corpus import Corpus, Settings, by_language
-from speechfuse.scoring.metrics import METRICS
-from speechfuse.scoring.normalize import NORMALIZERS
-from speechfuse.scoring.turns import is_labelled
+from speechfuse.recipe.sets import Sets
+from speechfuse.scoring.corpus import Corpus, Settings, task_corpora
 
 log = logging.getLogger(__name__)
-_MODEL_PARTS = ("frame_ms", "normalize_features", "fusion", "projector", "ctc", "shorten", "llm", "lora")
 SCREEN = "screen"  # in --expdir: the screen's own experiments
 
 
-@dataclass(frozen=True)
-class Options:
-    """The options of `run.sh` that stages 2 to 6 share."""
-
-    asr_config: Path
-    inference_config: Path | None = None
-    overrides: Sequence[str | Overlay] = ()
-    asr_tag: str = ""
-    train_set: str = "train"
-    valid_set: str = "valid"
-    test_sets: Sequence[str] = ("test",)
-    datadir: Path = Path("data")
-    dumpdir: Path = Path("dump")
-    expdir: Path = Path("exp")
-    lang: str = ""
-    nj: int = 1
-
-
-def check_names(config: Config, options: Options) -> None:
-    """Find now the misspelt names that only a later stage would use."""
-    plugins.source_key(config.fusion.kind, FUSIONS, "fusion")
-    for setting, names, known in (
-        ("text.normalizer", [config.text.normalizer], NORMALIZERS),
-        ("score.normalizer", [config.score.normalizer], NORMALIZERS),
-        ("score.metrics", config.score.metrics, METRICS),
-    ):
-        if unknown := [name for name in names if name not in known]:
-            raise UserError(f"{options.asr_config}: {setting} cannot be {unknown[0]}. Choose from {', '.join(known)}.")
-    for name in (options.asr_tag, *options.test_sets):
-        if "/" in name or name.startswith("."):
-            raise UserError(f"a tag or a test set is the plain name of a folder, and cannot be {name}.")
-
-
-def _require_same_model(config: Config, start: Config) -> None:
-    def made_of(each: Config) -> dict[str, object]:
-        parts = {name: getattr(each, name) for name in _MODEL_PARTS}
-        return parts | {"streams": [each.encoders[name] for name in each.stream_names]}
-
-    if differing := [name for name, value in made_of(config).items() if value != made_of(start)[name]]:
-        raise UserError(
-            f"a model that starts from another must keep its {differing[0]}. Only the prompt and training may differ."
-        )
-
-
 class Experiment:
-    """With `start`, stage 4 begins from that experiment's trained model."""
+    """With `start`, stage 4 begins from that experiment's model. With `--pretrained_model`, every training does."""
 
     def __init__(self, options: Options, start: "Experiment | None" = None) -> None:
-        self.options, self.start = options, start
-        config = load_config(options.asr_config, options.overrides, options.inference_config)
-        check_names(config, options)
-        self._memos = memos = options.dumpdir / "models"
-        encoders = {name: pretrained.pin(settings, memos) for name, settings in config.encoders.items()}
-        self.config = config.model_copy(update={"encoders": encoders, "llm": pretrained.pin(config.llm, memos)})
-        self._sets: dict[str, list[Clip]] = {}
+        config, self._memos, self.start = configure(options), options.dumpdir / "models", start
+        self.origin = Origin(options.pretrained_model, self._memos) if options.pretrained_model else None
+        if self.origin:
+            config = self.origin.pin(config)
+        else:
+            encoders = {name: pretrained.pin(settings, self._memos) for name, settings in config.encoders.items()}
+            config = config.model_copy(update={"encoders": encoders, "llm": pretrained.pin(config.llm, self._memos)})
+        if not config.train.epochs:
+            if not self.origin or start:
+                raise UserError("train.epochs=0 scores a trained model as it is, and needs --pretrained_model.")
+            config = config.model_copy(update={"train": TrainConfig(epochs=0), "lora": self.origin.config.lora})
+        self.config = config
+        self.sets = Sets(options, config, self.origin if self.trains else None)
+        self.options = replace(options, test_sets=self.sets.test_sets)
         if start:
-            _require_same_model(self.config, start.config)
+            require_same_model(config, start.config)
+            pairs = [(config.encoders[name], start.config.encoders[name]) for name in config.stream_names]
+            if not all(same_weights(*pair) for pair in [*pairs, (config.llm, start.config.llm)]):
+                raise UserError("a row that starts from another must keep its encoders and its LLM.")
+
+    @property
+    def trains(self) -> bool:
+        return bool(self.config.train.epochs)
+
+    @cached_property
+    def before(self) -> "Experiment | None":
+        """The pretrained model as it is, on the same sets."""
+        if not (self.origin and self.trains and self.options.test_sets):
+            return None
+        twin = copy.copy(self)
+        for name, value in vars(Experiment).items():
+            if isinstance(value, cached_property):
+                vars(twin).pop(name, None)
+        twin.config, twin.options, twin.start = (
+            self.origin.unchanged(self.config),
+            replace(self.options, asr_tag=""),
+            None,
+        )
+        return twin
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader of the results must know about the pretrained model."""
+        remarks = self.origin.swaps(self.config) if self.origin else []
+        if self.trains and (untested := self.sets.untested):
+            remarks.append(f"No test data is at hand for these old languages: {', '.join(untested)}.")
+        return remarks
+
+    @property
+    def fitted_sets(self) -> list[str]:
+        """The sets that something is learned from."""
+        options = self.options
+        return (
+            [options.train_set, options.valid_set] if self.trains else [options.valid_set] * self.config.decode.combine
+        )
+
+    @cached_property
+    def _learned_from(self) -> str:
+        if not self.origin:
+            return self.sets.training_key
+        return key_of(self.origin.key, self.trains and self.sets.training_key)
 
     @cached_property
     def sources(self) -> dict[str, Source]:
         """The model's encoders."""
         config, dumpdir = self.config, self.options.dumpdir
         return {
-            name: Source(name, settings, dumpdir, config.run, self._training_key if settings.tune else "")
+            name: Source(name, settings, dumpdir, config.run, self._learned_from if settings.tune else "")
             for name, settings in config.encoders.items()
         }
 
@@ -117,41 +122,26 @@ class Experiment:
         return parts + ["unguarded"] * self.config.decode.unguarded
 
     def clips(self, name: str) -> list[Clip]:
-        if name not in self._sets:
-            options = self.options
-            self._sets[name] = load_clips(options.datadir / name, options.dumpdir, options.lang, options.nj)
-        return self._sets[name]
+        return self.sets.clips(name)
 
-    def data_key(self, name: str, labelled: bool) -> str:
-        rows = [(c.utterance.id, c.digest, c.utterance.lang, labelled and c.utterance.text) for c in self.clips(name)]
-        return key_of(rows)
+    def refuse_leaks(self) -> None:
+        self.sets.refuse_leaks(self.trains)
 
-    def corpora(self, name: str, systems: Mapping[str, Mapping[str, str]]) -> list[Corpus]:
+    def corpora(self, name: str, systems: Mapping[str, Mapping[str, str]], task: str = "text") -> list[Corpus]:
         """A set and some systems' texts for it, ready to be scored as stage 6 scores them."""
         config, utterances = self.config, [clip.utterance for clip in self.clips(name)]
         settings = Settings(config.score.normalizer, **config.text.options(config.score.normalizer))
-        return by_language({u.id: u.text for u in utterances}, systems, {u.id: u.lang for u in utterances}, settings)
-
-    def refuse_leaks(self) -> None:
-        held_out = {name: self.clips(name) for name in (self.options.valid_set, *self.options.test_sets)}
-        refuse_leaks(self.clips(self.options.train_set), held_out)
-        if self.config.decode.combine:  # its weights are trained on the validation set
-            refuse_leaks(held_out.pop(self.options.valid_set), held_out, "the validation set")
-
-    @cached_property
-    def _training_key(self) -> str:
-        """The training and validation data, as models learn from them."""
-        sets = (self.options.train_set, self.options.valid_set)
-        turns = ["with turns"] * any(is_labelled(clip.utterance.text) for name in sets for clip in self.clips(name))
-        return key_of([self.data_key(name, labelled=True) for name in sets], self.config.text.key(), *turns)
+        return task_corpora(utterances, systems, settings, task)
 
     @cached_property
     def keys(self) -> Keys:
-        return Keys(self.config, self.sources, self._training_key, self.start.keys.model if self.start else "")
+        start = self.start.keys.model if self.start else self.origin.key if self.origin else ""
+        return Keys(self.config, self.sources, self._learned_from, start)
 
     @cached_property
     def folder(self) -> Path:
-        folder = self.options.expdir / (self.options.asr_tag or f"{self.options.asr_config.stem}_{self.keys.model[:8]}")
+        name = self.options.asr_config.stem if self.trains else "as_is"
+        folder = self.options.expdir / (self.options.asr_tag or f"{name}_{self.keys.model[:8]}")
         trained = any(next(folder.glob(pattern), None) for pattern in ("model", "ctc", "projector", "checkpoint_*"))
         if trained and recorded_key(folder) != self.keys.model:
             raise UserError(
@@ -172,7 +162,9 @@ class Experiment:
 
     @property
     def decode_key(self) -> str:
-        return self.config.decode.key()
+        """A model that is only scored has no data in its own key, though combined decoding learns from some."""
+        fitted = self.config.decode.combine and not self.trains
+        return key_of(self.config.decode.key(), self.sets.training_key) if fitted else self.config.decode.key()
 
     def test_key(self, name: str) -> str:
         """What a test set's hypotheses depend on. A model that was trained again may differ under the same key."""
@@ -180,7 +172,7 @@ class Experiment:
         weights = [pretrained.file_digest(path, self._memos) for path in self.model_folder.rglob("*.safetensors")]
         voters = {source.system: source.text_key for source in map(self.sources.__getitem__, self.config.voters)}
         combined = self.config.decode.combine and (voters, self.config.score.normalizer)
-        return key_of(self.keys.model, sorted(weights), self.decode_key, combined, self.data_key(name, labelled=False))
+        return key_of(self.keys.model, sorted(weights), self.decode_key, combined, self.sets.key(name, labelled=False))
 
     def require(self, output: Path, key: str, stage: int) -> None:
         if recorded_key(output) != key:

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 
 from speechfuse.errors import UserError
 from speechfuse.features.source import Job, Source
+from speechfuse.files import atomic
+from speechfuse.keys import record_key
 from speechfuse.recipe.experiment import Experiment
+from speechfuse.recipe.fit import check_fit
 from speechfuse.recipe.outputs import locked, reuse
 from speechfuse.recipe.text import normalizer
-from speechfuse.scoring.turns import first_labels
 
 log = logging.getLogger(__name__)
 
@@ -37,21 +39,7 @@ def require_features(
             )
     for source in experiment.tuned_sources:
         experiment.require(source.tuned_folder, source.tuned_key, stage=2)
-    _check_fit(experiment)
-
-
-def _check_fit(experiment: Experiment) -> None:
-    config, sources = experiment.config, experiment.sources
-    for name in config.stream_names:
-        sources[name].stack(config.frame_ms)
-    if mute := [name for name in config.prompt.first_pass if name in sources and not sources[name].info.has_decoder]:
-        raise UserError(f"the encoder {mute[0]} has no decoder of its own. Remove it from prompt.first_pass.")
-    name = experiment.options.train_set
-    labels = set(first_labels(clip.utterance.text for clip in experiment.clips(name)))
-    if others := labels - {"0"}:
-        raise UserError(f"a transcript of {name} begins with {min(others)}:. Number each one's speakers from 0.")
-    if labels and config.decode.combine:
-        raise UserError("decode.combine would lose the speakers' labels, which only the LLM writes. Set it to false.")
+    check_fit(experiment)
 
 
 def _require_disk(experiment: Experiment, needed: int) -> None:
@@ -69,22 +57,33 @@ def _tune(experiment: Experiment, source: Source) -> None:
     """A trained model's own copy of the adapter comes first, so that it keeps the features that it was trained on."""
     copies = experiment.options.expdir.glob("*/model/encoders/*")
     with locked(source.tuned_folder.parent):
-        if not reuse(source.tuned_folder, source.tuned_key, copies):
+        if reuse(source.tuned_folder, source.tuned_key, copies):
+            return
+        if experiment.trains:
             experiment.refuse_leaks()
             from speechfuse.recipe.tune import tune
 
             tune(experiment, source)
+        elif experiment.origin and (adapter := experiment.origin.adapter(source.name, source.settings)):
+            with atomic(source.tuned_folder) as scratch:
+                shutil.copytree(adapter, scratch)
+                record_key(scratch, source.tuned_key)
+        else:
+            raise UserError(f"the pretrained model has no such tuned {source.name}. Train, or set its `tune` to null.")
 
 
 def extract(experiment: Experiment) -> None:
     config, options = experiment.config, experiment.options
-    sets = [options.train_set, options.valid_set, *options.test_sets]
-    _check_fit(experiment)
+    sets = [*experiment.fitted_sets, *options.test_sets]
+    check_fit(experiment)
+    for remark in experiment.remarks:
+        log.warning("%s", remark)
     for lang in {clip.utterance.lang for name in sets for clip in experiment.clips(name)}:
         normalizer(config.text, lang)  # refuses now, not hours later
 
     def missing(source: Source) -> list[Job]:
-        return _missing(experiment, source, sets, sets[1:] if source.name in config.voters else options.test_sets)
+        voted = [options.valid_set] if source.name in config.voters else []
+        return _missing(experiment, source, sets, [*voted, *options.test_sets])
 
     work = {source: missing(source) for source in experiment.all_sources}
     for source, jobs in work.items():
@@ -97,3 +96,5 @@ def extract(experiment: Experiment) -> None:
         if work[source] and (jobs := missing(source)):
             source.extract(jobs)
             log.info("%s: encoded %d utterances", source.name, len(jobs))
+    if experiment.before:
+        extract(experiment.before)

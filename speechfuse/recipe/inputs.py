@@ -1,16 +1,16 @@
 """Clips as a model's examples: each one's cached frames, its prompt and its answer."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import torch
 
 from speechfuse.config import ModelConfig
 from speechfuse.data.probe import Clip
-from speechfuse.features.source import Source
+from speechfuse.features.source import Source, stream_shapes
 from speechfuse.model.alphabet import Alphabet
 from speechfuse.model.bridge import count_vectors
-from speechfuse.model.description import StreamShape
 from speechfuse.model.shortening import Shortened
 from speechfuse.model.speech_llm import Example
 from speechfuse.model.tokens import Tokens
@@ -24,13 +24,11 @@ class Heard(NamedTuple):
     shortened: Shortened | None = None
 
 
-def stream_shapes(config: ModelConfig, sources: Mapping[str, Source]) -> list[StreamShape]:
-    streams = [sources[name] for name in config.stream_names]
-    return [StreamShape(each.info.width, each.stack(config.frame_ms), each.settings.averaged) for each in streams]
-
-
 class Inputs:
-    """`clips` are those given that the model can take. `left_out` maps the others' ids to the reason."""
+    """`clips` are those given that the model can take. `left_out` maps the others' ids to the reason.
+
+    A clip comes once for each of `tasks` that it has an answer to. `groups` has each one's language and task.
+    """
 
     def __init__(
         self,
@@ -40,14 +38,18 @@ class Inputs:
         tokens: Tokens | Alphabet,
         labelled: bool,
         heard: Mapping[str, Heard] | None = None,
+        tasks: Sequence[str] = ("text",),
     ) -> None:
         self.streams = [sources[name] for name in config.stream_names]
         self.shapes = stream_shapes(config, sources)
         self.clips: list[Clip] = []
         self.lengths: list[int] = []
+        self.groups: list[tuple[str, str]] = []
         self.left_out: dict[str, str] = {}
         self.examples: list[Example] = []  # without their speech
-        for clip in clips:
+        for clip, task in product(clips, tasks):
+            if labelled and task != "text" and not getattr(clip.utterance, task):
+                continue
             if clip.problem:
                 self.left_out[clip.utterance.id] = clip.problem
                 continue
@@ -58,8 +60,8 @@ class Inputs:
                 if isinstance(tokens, Tokens)
             ]
             transcript = target(config.text, clip) if labelled else ""
-            written = llm_target(config.text, clip) if labelled and isinstance(tokens, Tokens) else transcript
-            prompt, answer = tokens.prompt(passes), tokens.answer(written) if labelled else []
+            written = llm_target(config.text, clip, task) if labelled and isinstance(tokens, Tokens) else transcript
+            prompt, answer = tokens.prompt(passes, task), tokens.answer(written, task) if labelled else []
             speech = count_vectors([source.count_frames(clip) for source in self.streams], self.shapes)
             length = (len(shortened.spans) if shortened else speech) + len(prompt) + len(answer)
             if length >= tokens.context:
@@ -68,6 +70,7 @@ class Inputs:
             self.clips.append(clip)
             self.examples.append(Example((), prompt, answer, shortened, transcript))
             self.lengths.append(length)
+            self.groups.append((clip.utterance.lang, task))
         self.answers = [example.answer for example in self.examples]
 
     def load(self, indices: Sequence[int]) -> list[Example]:

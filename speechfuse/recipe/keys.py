@@ -28,7 +28,7 @@ class Keys:
             key_of(ctc, use_of_ctc) if config.llm_reads_ctc or (config.ctc and config.ctc.weight) else ctc,
             [sources[name].text_key for name in config.prompt.first_pass if name in sources],
             config.projector.key(),
-            config.prompt.text,
+            config.prompt.key(exclude={"first_pass"}) if config.tasks[1:] else config.prompt.text,
             f"{config.llm.revision}{' in 4 bits' * config.llm.four_bit}",
             config.train.key(exclude={"epochs", "lr"}),
         )
@@ -36,7 +36,9 @@ class Keys:
         self.model = key_of(projector, config.key(include={"lora", "train"}), tuned, *filter(None, [start]))
 
         # The folders that stage 3 writes, in order.
-        self.warm_starts = {"ctc": ctc} if config.ctc else {}
-        self.warm_starts |= {name: key_of(ctc, name, config.fold_names) for name in config.fold_names}
+        self.warm_starts = {"ctc": ctc} if config.ctc and config.train.epochs else {}
+        self.warm_starts |= {
+            name: key_of(ctc, name, config.fold_names) for name in config.fold_names if config.train.epochs
+        }
         if config.train.projector_epochs and config.stream_names and not start:
             self.warm_starts["projector"] = projector

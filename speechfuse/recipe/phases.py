@@ -14,6 +14,7 @@ from speechfuse.data.probe import Clip
 from speechfuse.decoding.guards import generous_rate
 from speechfuse.device import choose_device
 from speechfuse.errors import UserError, some
+from speechfuse.features.source import stream_shapes
 from speechfuse.files import atomic, read_json, remove, write_json
 from speechfuse.keys import record_key
 from speechfuse.model.alphabet import Alphabet, common_pieces
@@ -25,7 +26,7 @@ from speechfuse.model.weights import Trainable
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.folds import held_out_parts
 from speechfuse.recipe.hearing import hear
-from speechfuse.recipe.inputs import Heard, Inputs, stream_shapes
+from speechfuse.recipe.inputs import Heard, Inputs
 from speechfuse.recipe.text import target
 from speechfuse.training.trainer import Phase, Trainer
 
@@ -41,7 +42,8 @@ def _inputs(
 ) -> Inputs:
     held_out = {clip.utterance.id for clip in without}
     clips = [clip for clip in experiment.clips(name) if clip.utterance.id not in held_out]
-    inputs = Inputs(clips, experiment.config, experiment.sources, units, labelled=True, heard=heard)
+    tasks = experiment.config.tasks if isinstance(units, Tokens) else ["text"]
+    inputs = Inputs(clips, experiment.config, experiment.sources, units, labelled=True, heard=heard, tasks=tasks)
     experiment.list_left_out(name, inputs.left_out)
     if not inputs.clips:
         remedy = "It has too few different sentences for ctc.folds." if without else "Run stage 1 to see why."
@@ -56,7 +58,9 @@ def _trained(
     """Train the model, and yield a folder to save it in, which then becomes the experiment's folder `name`."""
     train, valid = sets
     checkpoint, output = experiment.folder / f"checkpoint_{phase.name}.pt", experiment.folder / name
-    history = Trainer(model, phase, settings, experiment.config.run).fit(train, valid, checkpoint)
+    history = Trainer(model, phase, settings, experiment.config.run).fit(
+        train, valid, checkpoint, train.groups, [lang for lang, _ in valid.groups]
+    )
     if name == "model":
         earlier = [source.tuned_folder for source in experiment.tuned_sources]
         earlier += [experiment.folder / start for start in ("ctc", "projector") if start in experiment.keys.warm_starts]
@@ -69,10 +73,10 @@ def _trained(
     log.info("wrote %s", output)
 
 
-def trained_ctc(experiment: Experiment, name: str = "ctc") -> CtcModel:
+def trained_ctc(experiment: Experiment, name: str = "ctc", folder: Path | None = None) -> CtcModel:
     config = experiment.config
     shapes = stream_shapes(config, experiment.sources)
-    return load_ctc(experiment.folder / name, config, shapes, choose_device(config.run.device))
+    return load_ctc((folder or experiment.folder) / name, config, shapes, choose_device(config.run.device))
 
 
 def _llm_inputs(experiment: Experiment) -> tuple[Inputs, Inputs]:
@@ -108,11 +112,17 @@ def train_ctc(experiment: Experiment, name: str) -> None:
     config, options = experiment.config, experiment.options
     assert config.ctc
     texts = [target(config.text, clip) for clip in experiment.clips(options.train_set)]
-    alphabet = Alphabet(texts, common_pieces(texts, config.ctc.pieces))
+    old = trained_ctc(experiment, folder=experiment.origin.folder) if experiment.origin else None
+    if old:
+        alphabet = Alphabet([*texts, old.alphabet.letters], old.alphabet.pieces)
+    else:
+        alphabet = Alphabet(texts, common_pieces(texts, config.ctc.pieces))
     train = _inputs(experiment, options.train_set, alphabet, without=held_out_parts(experiment).get(name, ()))
     sets = train, _inputs(experiment, options.valid_set, alphabet)
     torch.manual_seed(config.train.seed)
     model = CtcModel(config, train.shapes, alphabet, choose_device(config.run.device))
+    if old:
+        model.start_from(old)
     needed = (len(answer) + sum(a == b for a, b in pairwise(answer)) for answer in train.answers)  # a repeat takes two
     outputs = (
         model.outputs_per_frame * (n - len(answer)) for n, answer in zip(train.lengths, train.answers, strict=True)
@@ -141,11 +151,14 @@ def train_lora(experiment: Experiment) -> None:
     model.add_lora()
     if experiment.start:
         load_trained(model, experiment.start.model_folder)
+    elif experiment.origin:
+        load_trained(model, experiment.origin.folder)
     elif "projector" in experiment.keys.warm_starts:
         load_trained(model, experiment.folder / "projector")
-    rates = [len(answer) / clip.seconds for answer, clip in zip(sets[0].answers, sets[0].clips, strict=True)]
+    rate = generous_rate([len(answer) / c.seconds for answer, c in zip(sets[0].answers, sets[0].clips, strict=True)])
+    rate = max(rate, experiment.origin.description.max_tokens_per_second) if experiment.origin else rate
     with _trained(experiment, "model", student, Phase("lora", settings.epochs, settings.lr), settings, sets) as folder:
-        save_model(model, generous_rate(rates), folder)
+        save_model(model, rate, folder, experiment.sets.languages())
         for source in experiment.tuned_sources:
             shutil.copytree(source.tuned_folder, folder / "encoders" / source.name)
         if experiment.config.ctc:

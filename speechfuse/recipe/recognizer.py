@@ -18,7 +18,7 @@ from speechfuse.model.tokens import Tokens
 from speechfuse.recipe.candidates import Proposer
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.hearing import hear
-from speechfuse.recipe.inputs import Inputs
+from speechfuse.recipe.inputs import Heard, Inputs
 
 _UNGUARDED_TOKENS = 256  # even without guards, a text has to end
 
@@ -33,10 +33,13 @@ class Recognizer:
         self.rate = config.decode.max_tokens_per_second or read_description(folder).max_tokens_per_second
         self.proposer = Proposer(experiment, self.ctc) if config.decode.combine else None
 
-    def _search(self, clips: Sequence[Clip], guarded: bool) -> tuple[Inputs, dict[str, Transcript]]:
-        settings = self.config.decode
+    def _inputs(self, clips: Sequence[Clip], task: str) -> tuple[dict[str, Heard], Inputs]:
         heard = hear(self.ctc, clips, self.config, self.sources, self.tokens) if self.ctc else {}
-        inputs = Inputs(clips, self.config, self.sources, self.tokens, labelled=False, heard=heard)
+        return heard, Inputs(clips, self.config, self.sources, self.tokens, labelled=False, heard=heard, tasks=[task])
+
+    def _search(self, clips: Sequence[Clip], guarded: bool, task: str = "text") -> tuple[Inputs, dict[str, Transcript]]:
+        settings = self.config.decode
+        heard, inputs = self._inputs(clips, task)
         least = 0 if guarded else _UNGUARDED_TOKENS
         limits = [
             int(min(max(token_limit(clip.seconds, self.rate), least), self.tokens.context - length))
@@ -63,6 +66,18 @@ class Recognizer:
             for key, pool in zip(pools, self._rescored(inputs, list(pools.values())), strict=True):
                 done[key] = done[key]._replace(candidates=pool)
         return done
+
+    def answer(self, clips: Sequence[Clip], task: str) -> dict[str, str]:
+        """A translation, or the likeliest of the topics. A clip that the LLM cannot take gets neither."""
+        if task != "topic":
+            return {key: each.parts.get("llm", "") for key, each in self._search(clips, True, task)[1].items()}
+        (_, inputs), labels = self._inputs(clips, task), self.config.prompt.topics
+        topics, tokens = dict.fromkeys(inputs.left_out, ""), sum(len(self.tokens.answer(each, task)) for each in labels)
+        for batch in self._batches("classifying", [len(labels) * length + tokens for length in inputs.lengths]):
+            read = llm_scores(self.model, self.tokens, inputs.load(batch), [labels] * len(batch), task)
+            for index, scores in zip(batch, read, strict=True):
+                topics[inputs.clips[index].utterance.id] = max(zip(scores["llm"], labels, strict=True))[1]
+        return topics
 
     def with_unguarded(self, clips: Sequence[Clip], done: Mapping[str, Transcript]) -> dict[str, Transcript]:
         """Add what the LLM writes with no guards. In a greedy search that differs only where a guard acted."""

@@ -8,8 +8,9 @@ from dataclasses import replace
 from speechfuse.config import load_config
 from speechfuse.errors import UserError
 from speechfuse.files import write_json, write_text
-from speechfuse.recipe.experiment import SCREEN, Experiment, Options
+from speechfuse.recipe.experiment import SCREEN, Experiment
 from speechfuse.recipe.extract import extract
+from speechfuse.recipe.options import Options
 from speechfuse.recipe.train import warm_up
 from speechfuse.scoring.evaluate import Row, evaluate
 from speechfuse.scoring.tables import markdown, normalizer_notes, paragraph, scores_table
@@ -49,6 +50,8 @@ class _Screen:
 
 def screen(options: Options, layers: Mapping[str, Sequence[int]], fusions: Sequence[str]) -> str:
     """Try each stream alone at each of its `layers`, then each fusion of the streams' best layers."""
+    if options.pretrained_model:
+        raise UserError("a pretrained model's encoders and fusion are fixed. Screen without --pretrained_model.")
     config, work = load_config(options.asr_config, options.overrides), _Screen(options)
     streams = config.stream_names
     if not streams or (layers.keys() - set(streams)):

@@ -20,8 +20,10 @@ def target(settings: TextConfig, clip: Clip) -> str:
     return normalizer(settings, clip.utterance.lang)(without_labels(text) if is_labelled(text) else text)
 
 
-def llm_target(settings: TextConfig, clip: Clip) -> str:
-    """The words, with the speakers' labels if there are any. A turn without words takes no label."""
+def llm_target(settings: TextConfig, clip: Clip, task: str = "text") -> str:
+    """The words, with any speakers' labels; a turn without words takes none. Other tasks' answers stay as written."""
+    if task != "text":
+        return " ".join(getattr(clip.utterance, task).split())
     if not is_labelled(clip.utterance.text):
         return target(settings, clip)
     normalize = normalizer(settings, clip.utterance.lang)

@@ -1,19 +1,24 @@
 """Stages 3 and 4: which trainings they hold, and whether each still has to run."""
 
 import logging
+import shutil
 from pathlib import Path
 
+from speechfuse.config import ModelConfig
 from speechfuse.errors import UserError
-from speechfuse.keys import recorded_key
+from speechfuse.files import atomic, write_json
+from speechfuse.keys import record_key, recorded_key
+from speechfuse.model.description import FORMAT
 from speechfuse.recipe.experiment import SCREEN, Experiment
 from speechfuse.recipe.extract import require_features
+from speechfuse.recipe.fit import check_fit
 from speechfuse.recipe.outputs import reuse
 
 log = logging.getLogger(__name__)
 
 
 def _require_data(experiment: Experiment) -> None:
-    require_features(experiment, [experiment.options.train_set, experiment.options.valid_set])
+    require_features(experiment, experiment.fitted_sets)
     experiment.refuse_leaks()
 
 
@@ -40,13 +45,32 @@ def warm_up(experiment: Experiment, expdir: Path | None = None) -> None:
                     train_ctc(experiment, name)
 
 
+def _copy_model(experiment: Experiment) -> None:
+    """The pretrained model as it is, with the frozen models and the prompt that the experiment gives it."""
+    origin = experiment.origin
+    assert origin
+    check_fit(experiment)
+    settings = ModelConfig.model_validate(experiment.config.model_dump(include=set(ModelConfig.model_fields)))
+    with experiment.claim(), atomic(experiment.model_folder) as scratch:
+        shutil.copytree(origin.folder, scratch, copy_function=shutil.copyfile)
+        description = origin.description.model_copy(update={"format": FORMAT, "model": settings})
+        write_json(scratch / "config.json", description.model_dump())
+        write_json(scratch / "history.json", [])
+        record_key(scratch, experiment.keys.model)
+
+
 def train_model(experiment: Experiment) -> None:
     """Stage 4."""
+    if experiment.before:
+        train_model(experiment.before)
     if recorded_key(experiment.model_folder) == experiment.keys.model:
         log.info("%s is up to date", experiment.model_folder)
         return
     if experiment.model_folder.exists():
         raise UserError(f"{experiment.model_folder} holds another model. Move it, or choose another --asr_tag.")
+    if not experiment.trains:
+        _copy_model(experiment)
+        return
     _require_data(experiment)
     for name, key in experiment.keys.warm_starts.items():
         experiment.require(experiment.folder / name, key, stage=3)

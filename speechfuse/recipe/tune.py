@@ -50,8 +50,11 @@ def tune(experiment: Experiment, source: Source) -> None:
         for name in (options.train_set, options.valid_set)
     }
     _require_some(source, fitting)
+    start = experiment.origin.adapter(source.name, source.settings) if experiment.origin else None
     torch.manual_seed(settings.seed)
-    student = encoder.begin(fitting[options.train_set], [target(config.text, c) for c in fitting[options.train_set]])
+    student = encoder.begin(
+        fitting[options.train_set], [target(config.text, c) for c in fitting[options.train_set]], start
+    )
     lessons = {name: _Lessons(clips, encoder, config.text) for name, clips in fitting.items()}
     _require_some(source, {name: each.clips for name, each in lessons.items()})
     for name, each in lessons.items():

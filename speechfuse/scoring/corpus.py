@@ -2,13 +2,14 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import regex
 
+from speechfuse.data.datadir import Utterance
 from speechfuse.errors import UserError, some
 from speechfuse.scoring.languages import UNSPACED, scoring_unit
 from speechfuse.scoring.normalize import get_normalizer
@@ -108,3 +109,14 @@ def by_language(
     for key in sorted(references):
         groups[langs.get(key, "")].append(key)
     return [Corpus(lang, groups[lang], references, systems, settings) for lang in sorted(groups)]
+
+
+def task_corpora(
+    utterances: Sequence[Utterance], systems: Mapping[str, Mapping[str, str]], settings: Settings, task: str = "text"
+) -> list[Corpus]:
+    """Translations and topics are compared as written, for the utterances that have one."""
+    references, langs = {u.id: getattr(u, task) for u in utterances}, {u.id: u.lang for u in utterances}
+    if task != "text":
+        references, settings = {key: text for key, text in references.items() if text}, Settings("none")
+        systems = {name: {key: texts[key] for key in references if key in texts} for name, texts in systems.items()}
+    return by_language(references, systems, langs, settings)

@@ -20,3 +20,4 @@ METRICS = {
     "accuracy": Metric("Accuracy", "classification", higher_is_better=True),
     "macro_f1": Metric("Macro-F1", "classification", higher_is_better=True),
 }
+TASK_METRICS = {"translation": ("bleu", "chrf"), "topic": ("accuracy", "macro_f1")}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from speechfuse.errors import UserError
 from speechfuse.files import write_json, write_text
-from speechfuse.scoring.corpus import Settings, by_language
+from speechfuse.scoring.corpus import Settings, task_corpora
 from speechfuse.scoring.evaluate import evaluate
 from speechfuse.scoring.report import ScoredSet, render_report
 from speechfuse.scoring.run import DecodedSet, Run
@@ -17,9 +17,12 @@ __all__ = ["DecodedSet", "Run", "write_results"]
 def _score(decoded: DecodedSet, run: Run) -> ScoredSet:
     if not decoded.utterances:
         raise UserError(f"The test set {decoded.name} has no utterances. Add some, or leave it out of --test_sets.")
-    references, langs = {u.id: u.text for u in decoded.utterances}, {u.id: u.lang for u in decoded.utterances}
-    corpora = by_language(references, decoded.systems, langs, Settings(run.normalizer, run.keep, run.spell_numbers))
-    rows = {metric: evaluate(corpora, metric) for metric in run.metrics}
+    settings, measures = Settings(run.normalizer, run.keep, run.spell_numbers), decoded.measures(run.metrics)
+    by_task = {
+        task: task_corpora(decoded.utterances, decoded.outputs(task), settings, task)
+        for task in ("text", *decoded.tasks)
+    }
+    corpora, rows = by_task["text"], {metric: evaluate(by_task[task], metric) for metric, task in measures.items()}
     for number, metric in enumerate(metric for metric in TRN_METRICS if metric in rows):
         write_sclite(decoded.folder / metric if number else decoded.folder, corpora, rows[metric])
     return ScoredSet(decoded, corpora, rows)
@@ -34,7 +37,7 @@ def write_results(folder: Path, run: Run) -> str:
             rows += [{"system": row["system"], "set": scored.decoded.name, **row} for row in group]
             table = scores_table(group)
             parts.append(markdown(table._replace(title=f"{scored.decoded.name}: {table.title}")))
-    notes = method_notes(rows)
+    notes = [*method_notes(rows), *run.remarks]
     text = "\n".join([*parts, paragraph(notes)])
     write_text(folder / "report.html", render_report(run, sets, notes))
     write_json(folder / "results.json", rows)

@@ -1,11 +1,12 @@
 """What an experiment hands over for scoring."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from speechfuse.data.datadir import Utterance
+from speechfuse.scoring.metrics import TASK_METRICS
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,14 @@ class DecodedSet:
     guards: Mapping[str, str]  # id -> the guard that acted, where one did
     shares: Mapping[str, Sequence[Sequence[float]]]  # id -> [frames][streams] gate weights; empty without a gate
     folder: Path  # for sclite's files
+    tasks: Mapping[str, Mapping[str, Mapping[str, str]]] = field(default_factory=dict)  # other tasks' `systems`
+
+    def measures(self, metrics: Sequence[str]) -> dict[str, str]:
+        """The task that each metric scores: `metrics` the transcripts, and the other tasks' own metrics those."""
+        return dict.fromkeys(metrics, "text") | {name: task for task in self.tasks for name in TASK_METRICS[task]}
+
+    def outputs(self, task: str) -> Mapping[str, Mapping[str, str]]:
+        return self.systems if task == "text" else self.tasks.get(task, {})
 
 
 @dataclass(frozen=True)
@@ -29,3 +38,4 @@ class Run:
     keep: str = ""
     spell_numbers: bool = False
     metrics: Sequence[str] = ("wer", "cer")
+    remarks: Sequence[str] = ()

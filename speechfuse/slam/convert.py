@@ -5,20 +5,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import torch
 from torch import Tensor
-from transformers import AutoConfig, AutoModelForCausalLM
 
 from speechfuse import pretrained
 from speechfuse.config import Config, load_config
-from speechfuse.device import Device
 from speechfuse.errors import UserError
 from speechfuse.files import atomic
-from speechfuse.model.bridge import Bridge
-from speechfuse.model.description import Language, StreamShape
-from speechfuse.model.speech_llm import SpeechLLM
+from speechfuse.model.description import Language
+from speechfuse.model.skeleton import Skeleton
 from speechfuse.model.store import save_model
-from speechfuse.model.weights import Trainable, require_same_weights
+from speechfuse.model.weights import require_same_weights
 from speechfuse.scoring.languages import primary_language
 from speechfuse.slam.checkpoint import find_checkpoint, measure, read_checkpoint, slam_name
 from speechfuse.slam.presets import find_preset
@@ -29,31 +25,11 @@ log = logging.getLogger(__name__)
 _TOKENS_PER_SECOND = 20.0
 
 
-class Skeleton(SpeechLLM):
-    """A model on the meta device: its weights have names and shapes, and no values."""
-
-    def __init__(self, config: Config, shapes: Sequence[StreamShape]) -> None:
-        Trainable.__init__(self, Device("meta"))
-        self.config, self.shapes = config, shapes
-        architecture = pretrained.load(AutoConfig, config.llm)
-        with torch.device("meta"):
-            try:
-                self.llm = AutoModelForCausalLM.from_config(architecture, trust_remote_code=False).requires_grad_(False)
-            except ValueError:
-                raise UserError(f"{config.llm.model} is not a causal LLM. Correct llm.model.") from None
-            self.bridge = Bridge(config, shapes, self.llm.get_input_embeddings().embedding_dim)
-            self.add_lora()
-
-    def fill(self, weights: Mapping[str, Tensor], path: Path) -> None:
-        """Give the trainable weights a checkpoint's values."""
-        own = self.trainable()
-        try:
-            require_same_weights(weights, {slam_name(name): weight for name, weight in own.items()}, path)
-        except UserError as error:
-            problem = str(error).rpartition(". ")[0]  # its remedy is for a model that was trained here
-            remedy = "Check that the encoder, frame_ms and llm.model are those of its training."
-            raise UserError(f"{problem}. {remedy}") from None
-        self.load_state_dict({name: weights[slam_name(name)].clone() for name in own}, strict=False, assign=True)
+def _fill(model: Skeleton, weights: Mapping[str, Tensor], path: Path) -> None:
+    """Give the trainable weights a checkpoint's values."""
+    own, remedy = model.trainable(), "Check that the encoder, frame_ms and llm.model are those of its training."
+    require_same_weights(weights, {slam_name(name): weight for name, weight in own.items()}, path, remedy)
+    model.load_state_dict({name: weights[slam_name(name)].clone() for name in own}, strict=False, assign=True)
 
 
 def _pinned(config: Config) -> Config:
@@ -73,7 +49,7 @@ def import_checkpoint(
     weights = read_checkpoint(path := find_checkpoint(source))
     config = _pinned(complete(config, preset.config, measure(weights), path))
     model = Skeleton(config, [stream_shape(config, preset.config)])
-    model.fill(weights, path)
+    _fill(model, weights, path)
 
     unknown = Language(source=f"the data that trained {source}")
     languages = {code: preset.languages.get(code, unknown) for code in map(primary_language, langs)} or preset.languages

@@ -5,19 +5,14 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TypeVar
 
-import torch
-from transformers import AutoConfig, AutoModelForCausalLM
-
-from speechfuse import pretrained
 from speechfuse.config import Config, EncoderConfig
 from speechfuse.data.audio import SAMPLE_RATE
 from speechfuse.data.probe import load_clips
 from speechfuse.errors import UserError
 from speechfuse.features.registry import open_encoder
 from speechfuse.features.windows import EncoderInfo
-from speechfuse.model.bridge import Bridge
 from speechfuse.model.description import StreamShape
-from speechfuse.model.lora import with_lora
+from speechfuse.model.skeleton import Skeleton
 from speechfuse.scoring.tables import Table, markdown
 from speechfuse.table.plan import Plan
 
@@ -33,7 +28,6 @@ class _Sizes:
     def __init__(self) -> None:
         self._warn = cache(lambda cause: log.warning("%s", cause))
         self.info = cache(lambda settings: self._known(lambda: open_encoder(settings, "cpu").info))
-        self._llm = cache(lambda settings: self._known(lambda: pretrained.load(AutoConfig, settings)))
 
     def _known(self, find: Callable[[], T]) -> T | None:
         try:
@@ -44,18 +38,15 @@ class _Sizes:
 
     def parameters(self, config: Config) -> int | None:
         """Of the fusion, the projector and LoRA."""
-        shapes, architecture = [], self._llm(config.llm)
-        for name in config.stream_names:
-            if (info := self.info(settings := config.encoders[name])) is None:
-                return None
-            shapes.append(StreamShape(info.width, info.stack(config.frame_ms, name), settings.averaged))
-        if architecture is None:
-            return None
-        with torch.device("meta"):
-            llm = AutoModelForCausalLM.from_config(architecture).requires_grad_(False)
-            parts = [Bridge(config, shapes, llm.get_input_embeddings().embedding_dim)] if shapes else []
-            parts += [with_lora(llm, config.lora)] if config.lora else []
-        return sum(weight.numel() for part in parts for weight in part.parameters() if weight.requires_grad)
+        infos = {name: self.info(config.encoders[name]) for name in config.stream_names}
+        shapes = [
+            StreamShape(info.width, info.stack(config.frame_ms, name), config.encoders[name].averaged)
+            for name, info in infos.items()
+            if info
+        ]
+        complete = len(shapes) == len(infos)
+        model = self._known(lambda: Skeleton(config, shapes if complete else []))
+        return sum(weight.numel() for weight in model.trainable().values()) if model and complete else None
 
 
 def _durations(plan: Plan) -> tuple[list[float], float, str]:
@@ -87,7 +78,10 @@ def dry_run(plan: Plan, rows: Sequence[str], seeds: int) -> str:
     def cached(info: EncoderInfo | None) -> float | None:
         return times * sum(info.count_bytes(round(s * SAMPLE_RATE)) for s in seconds) if info and times else None
 
-    lines, counts = [], {name: sizes.parameters(config) for name, config in configs.items()}
+    lines, counts = (
+        [],
+        {name: sizes.parameters(config) if config.train.epochs else 0 for name, config in configs.items()},
+    )
     stored: dict[EncoderConfig, float | None] = {}
     for name, row in plan.spec.rows.items():
         if name in configs:

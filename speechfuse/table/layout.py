@@ -14,20 +14,25 @@ from speechfuse.table.plan import Plan
 _WORDS = {"Row", "Seed", "Language"}
 
 
-def _line(row: Row) -> dict[str, str]:
+def only_language(row: Row) -> str:
+    """Empty for a mean over languages."""
+    return row.get("lang") or (row["languages"][0] if len(row.get("languages", ())) == 1 else "")
+
+
+def _line(row: Row, by_language: bool) -> dict[str, str]:
     line = {"Row": row["system"]} | ({} if row["seed"] is None else {"Seed": str(row["seed"])})
+    line |= {"Language": only_language(row) or "mean"} if by_language else {}
+    line |= {f"Published {column}": str(value) for column, value in row["published"].items()}
     if row["value"] is None:
         return line | {METRICS[row["metric"]].label: row["status"]}
-    line |= {"Language": row.get("lang", "mean")} if len(row.get("languages", "several")) > 1 else {}
     return line | score_cells(row) | ({"No guards": f"{row['unguarded']:.2f}"} if "unguarded" in row else {})
 
 
 def _table(rows: Sequence[Row]) -> Table:
-    label, lines = METRICS[rows[0]["metric"]].label, []
+    label, lines, by_language = METRICS[rows[0]["metric"]].label, [], any("lang" in row for row in rows)
     for name, group in groupby(rows, key=lambda row: row["system"]):
         own = list(group)
-        published = {f"Published {column}": f"{value}" for column, value in own[0]["published"].items()}
-        lines += [_line(own[0]) | published, *map(_line, own[1:])]
+        lines += [_line(row, by_language) for row in own]
         if len(values := [row["value"] for row in own if row["value"] is not None and "lang" not in row]) > 1:
             lines.append({"Row": name, "Seed": "mean ± SD", label: f"{mean(values):.2f} ± {stdev(values):.2f}"})
     columns = ["Row", "Seed", "Language", label, "95% interval", "Difference", "p", "No guards"]
@@ -47,12 +52,19 @@ def tables(rows: Sequence[Row]) -> list[Table]:
 def notes(plan: Plan, experiments: Sequence[Experiment], rows: Sequence[Row]) -> list[str]:
     spec, options = plan.spec, plan.options
     changes = [each for each in options.overrides if isinstance(each, str)]
-    configs, first = [experiment.config for experiment in experiments], experiments[0]
+    configs = [experiment.config for experiment in experiments]
     models = [f"{name} is {each.model}" for config in configs for name, each in config.encoders.items()]
     models += [f"the LLM is {config.llm.model}" for config in configs]
-    hours = sum(clip.seconds for clip in first.clips(options.train_set)) / 3600
+    trained = {each.options.train_set: each.clips(each.options.train_set) for each in experiments if each.trains}
+    data = [
+        f"{sum(clip.seconds for clip in clips) / 3600:,.1f} hours of audio in {name}" for name, clips in trained.items()
+    ]
+    start = [f"the pretrained model is {options.pretrained_model}"] if options.pretrained_model else []
+    untested = {each.set for each in spec.columns.values() if each.set + spec.set_suffix not in options.test_sets}
     remarks = [
-        f"Measured with {hours:,.1f} hours of audio in {options.train_set}; {', '.join(dict.fromkeys(models))}.",
+        f"Measured with: {'; '.join([*data, *start, *dict.fromkeys(models)])}.",
+        *dict.fromkeys(remark for each in experiments for remark in each.remarks),
+        *([f"Missing: the source also tested on {', '.join(sorted(untested))}."] if untested else []),
         *([f"Changed from {options.asr_config.name}: {'; '.join(changes)}."] if changes else []),
         *normalizer_notes([row for row in rows if row["value"] is not None]),
         f"Difference: the row minus {spec.baseline}, with its 95% interval; p is from a paired permutation test.",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import NamedTuple
 
 from speechfuse.errors import UserError
@@ -10,11 +11,13 @@ from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.extract import require_features
 from speechfuse.recipe.report import decoded_set
 from speechfuse.scoring.evaluate import Row, evaluate
+from speechfuse.scoring.languages import primary_language
 from speechfuse.scoring.latex import latex
 from speechfuse.scoring.run import DecodedSet
 from speechfuse.scoring.tables import escape, markdown, paragraph
-from speechfuse.table.layout import notes, tables
+from speechfuse.table.layout import notes, only_language, tables
 from speechfuse.table.plan import Plan
+from speechfuse.table.spec import Figure
 
 
 class Trial(NamedTuple):
@@ -30,23 +33,37 @@ class _Finished(NamedTuple):
     sets: dict[str, DecodedSet]
 
 
-def _published(plan: Plan, name: str, metric: str) -> list[str]:
-    """The columns for this set and metric. Beside a set that the source did not test, all those of the metric."""
-    columns = {label: column.set for label, column in plan.spec.columns.items() if column.metric == metric}
-    return [label for label, tested in columns.items() if tested + plan.spec.set_suffix == name] or list(columns)
+def _beside(scored: Sequence[Row], figures: Mapping[str, Figure], failure: str | None) -> Iterator[Row]:
+    """A row's lines with their published figures, and a line for each published language that was not measured."""
+    status = "missing" if scored else "failed" if failure else "not run"
+    absent = {"value": None, "ci95": None, "status": status, "error": failure}
+    langs = dict.fromkeys(lang for figure in figures.values() if isinstance(figure, dict) for lang in figure)
+    measured = {primary_language(only_language(line)) for line in scored}
+    for line in [
+        *(scored or [absent] * (not langs)),
+        *(absent | {"lang": lang} for lang in langs if lang not in measured),
+    ]:
+        lang = primary_language(only_language(line))
+        own = {
+            label: each.get(lang) if isinstance(each, dict) else None if "lang" in line else each
+            for label, each in figures.items()
+        }
+        yield line | {"published": {label: value for label, value in own.items() if value is not None}}
 
 
-def _scored(plan: Plan, finished: Mapping[str, _Finished], name: str, metric: str) -> Iterator[tuple[str, Row]]:
+def _scored(
+    plan: Plan, finished: Mapping[str, _Finished], name: str, metric: str, task: str
+) -> Iterator[tuple[str, Row]]:
     """Each finished row's scores. A difference is the row's value minus the baseline's."""
     spec, (judge, _) = plan.spec, next(iter(finished.values()))
     order = sorted(finished, key=lambda row: row != spec.baseline)
-    systems = {row: finished[row].sets[name].systems for row in order}
-    texts = {row: systems[row][spec.rows[row].system] for row in order}
+    systems = {row: finished[row].sets[name].outputs(task) for row in order}
+    texts = {row: systems[row][spec.rows[row].system] for row in order if spec.rows[row].system in systems[row]}
     free = {row: systems[row]["unguarded"] for row in order if "unguarded" in systems[row] and not spec.rows[row].of}
     unguarded = {(r["system"], r.get("lang")): r for r in evaluate(judge.corpora(name, free), metric)} if free else {}
-    for scores in evaluate(judge.corpora(name, texts), metric):
+    for scores in evaluate(judge.corpora(name, texts, task), metric) if texts else ():
         row = scores["system"]
-        if spec.baseline not in finished:
+        if spec.baseline not in texts:
             scores = {
                 key: value for key, value in scores.items() if key not in ("difference", "difference_ci95", "p_value")
             }
@@ -81,23 +98,19 @@ def write_table(
     if not experiments:
         return ""
     rows: list[Row] = []
+    first = next(each for finished in by_seed.values() for each in finished.values())
     for name in plan.options.test_sets:
-        for metric in experiments[0].config.score.metrics:
-            scored = {seed: list(_scored(plan, done, name, metric)) if done else [] for seed, done in by_seed.items()}
-            for row, settings in spec.rows.items():
-                figures = dict(zip(spec.columns, settings.published, strict=False))
-                published = {label: figures[label] for label in _published(plan, name, metric) if figures}
-                for seed in seeds:
-                    failure = failures.get(Trial(settings.of or row, seed))
-                    missing = {
-                        "value": None,
-                        "ci95": None,
-                        "status": "failed" if failure else "not run",
-                        "error": failure,
-                    }
-                    for scores in [scores for own, scores in scored[seed] if own == row] or [missing]:
-                        place = {"system": row, "set": name, "metric": metric, "seed": seed, "status": "finished"}
-                        rows.append(place | scores | {"published": published})
+        for metric, task in first.sets[name].measures(first.experiment.config.score.metrics).items():
+            scored = {
+                seed: list(_scored(plan, done, name, metric, task)) if done else [] for seed, done in by_seed.items()
+            }
+            for (row, settings), seed in product(spec.rows.items(), seeds):
+                place = {"system": row, "set": name, "metric": metric, "seed": seed, "status": "finished"}
+                own, failure = (
+                    [each for whose, each in scored[seed] if whose == row],
+                    failures.get(Trial(settings.of or row, seed)),
+                )
+                rows += [place | line for line in _beside(own, spec.figures(row, name, metric), failure)]
     folder, parts, remarks = plan.folder(seeds), tables(rows), notes(plan, experiments, rows)
     text = "\n".join([f"# {escape(spec.title)}\n", *map(markdown, parts), paragraph(remarks)])
     write_json(folder / "table.json", rows)

@@ -18,7 +18,9 @@ _STAGES: dict[int, Callable[[Experiment], object]] = {2: extract, 3: warm_up, 4:
 
 
 def _open(plan: Plan, trial: Trial) -> Experiment:
-    start = plan.spec.rows[trial.row].start
+    start = (row := plan.spec.rows[trial.row]).start
+    if row.pretrained and not plan.options.pretrained_model:
+        raise UserError("it starts from a trained model. Give one as --pretrained_model.")
     return Experiment(plan.row_options(*trial), _open(plan, trial._replace(row=start)) if start else None)
 
 

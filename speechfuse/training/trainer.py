@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -44,9 +45,9 @@ def _count_targets(examples: Examples, indices: Sequence[int]) -> int:
     return max(sum(len(examples.answers[index]) for index in indices), 1)  # under CTC, an answer may be empty
 
 
-def learning_rate(step: int, steps: int, peak: float, warmup: float) -> float:
-    """A linear rise over the first `warmup` share of the steps, then a linear fall. No step gets zero."""
-    rising = math.ceil(warmup * steps)
+def learning_rate(step: int, steps: int, peak: float, warmup: float, rising: int | None = None) -> float:
+    """A linear rise over `rising` steps, or the `warmup` share of them, then a linear fall. No step gets zero."""
+    rising = math.ceil(warmup * steps) if rising is None else rising
     return peak * min((step + 1) / max(rising, 1), (steps - step) / max(steps - rising, 1))
 
 
@@ -86,15 +87,31 @@ class Trainer:
         return float(sum(losses)), tokens
 
     @torch.no_grad()
-    def validate(self, examples: Examples) -> float:
-        """The mean loss per target token."""
+    def validate(self, examples: Examples, langs: Sequence[str] = ()) -> tuple[float, dict[str, float]]:
+        """The mean loss per target token, and the same for each language if the examples have several."""
         self.model.eval()
-        everything = range(len(examples.lengths))
-        return sum(map(float, self._losses(examples, everything))) / _count_targets(examples, everything)
+        parts = defaultdict(list)
+        for index in range(len(examples.lengths)):
+            parts[langs[index] if langs else ""].append(index)
+        sums = {lang: sum(map(float, self._losses(examples, own))) for lang, own in sorted(parts.items())}
+        by_lang = {lang: total / _count_targets(examples, parts[lang]) for lang, total in sums.items()}
+        return sum(sums.values()) / _count_targets(examples, range(len(examples.lengths))), by_lang if len(
+            sums
+        ) > 1 else {}
 
-    def fit(self, train: Examples, valid: Examples, checkpoint: Path) -> list[dict[str, Any]]:
-        """Train from `checkpoint` if it exists, keep it up to date, and return a row of losses per epoch."""
-        epochs = [plan_epoch(train.lengths, self.settings, epoch) for epoch in range(self.phase.epochs)]
+    def fit(
+        self,
+        train: Examples,
+        valid: Examples,
+        checkpoint: Path,
+        groups: Sequence[Hashable] = (),
+        langs: Sequence[str] = (),
+    ) -> list[dict[str, Any]]:
+        """Train from `checkpoint` if it exists, keep it up to date, and return a row of losses per epoch.
+
+        `groups` are what the temperature evens out among the training examples. `langs` are the validation examples'.
+        """
+        epochs = [plan_epoch(train.lengths, self.settings, epoch, groups) for epoch in range(self.phase.epochs)]
         steps, epoch_ends = [step for epoch in epochs for step in epoch], set(accumulate(map(len, epochs)))
         count, device = sum(weight.numel() for weight in self.weights.values()), self.model.device
         log.info(
@@ -108,7 +125,9 @@ class Trainer:
         with tqdm(desc=self.phase.name, total=len(steps), initial=progress.step, smoothing=0.02, disable=None) as bar:
             while progress.step < len(steps) and not self._out_of_patience(progress):
                 torch.manual_seed(int(key_of(self.settings.seed, self.phase.name, progress.step)[:15], 16))
-                lr = learning_rate(progress.step, len(steps), self.phase.lr, self.settings.warmup)
+                lr = learning_rate(
+                    progress.step, len(steps), self.phase.lr, self.settings.warmup, self.settings.warmup_steps
+                )
                 loss, tokens = self.step(train, steps[progress.step], lr)
                 progress.step += 1
                 progress.loss += loss
@@ -117,7 +136,7 @@ class Trainer:
                 bar.update()
                 if progress.step in epoch_ends:
                     bar.clear()
-                    self._end_epoch(progress, self.validate(valid))
+                    self._end_epoch(progress, *self.validate(valid, langs))
                 if progress.step in epoch_ends or progress.step % self.run.checkpoint_steps == 0:
                     save_checkpoint(checkpoint, self.weights, self.optimizer, progress)
                     if bar.disable and progress.step not in epoch_ends:  # a log file gets lines instead of a bar
@@ -141,7 +160,7 @@ class Trainer:
     def _out_of_patience(self, progress: Progress) -> bool:
         return any(row["best"] for row in progress.history[: -self.settings.patience])
 
-    def _end_epoch(self, progress: Progress, valid_loss: float) -> None:
+    def _end_epoch(self, progress: Progress, valid_loss: float, by_lang: Mapping[str, float]) -> None:
         if not math.isfinite(valid_loss):
             raise UserError("training diverged: the validation loss is not finite. Lower the learning rate.")
         best = all(valid_loss < row["valid_loss"] for row in progress.history)
@@ -150,6 +169,9 @@ class Trainer:
             progress.history = [row | {"best": False} for row in progress.history]
         epoch, train_loss = len(progress.history) + 1, progress.loss / progress.tokens
         row = {"phase": self.phase.name, "epoch": epoch, "step": progress.step}
+        row |= {"valid_loss_by_lang": by_lang} if by_lang else {}
         progress.history.append(row | {"train_loss": train_loss, "valid_loss": valid_loss, "best": best})
         progress.loss, progress.tokens = 0.0, 0
         log.info("%s: epoch %d, training loss %.3f, validation loss %.3f", row["phase"], epoch, train_loss, valid_loss)
+        if by_lang:
+            log.info("by language: %s", ", ".join(f"{lang} {loss:.3f}" for lang, loss in by_lang.items()))

@@ -65,3 +65,8 @@ def save_spacing_llm(folder):
 def test_a_spelled_answer_reads_as_its_text(save, tmp_path):
     tokens = Tokens(tiny.config_for(save(tmp_path), **SPELL), Alphabet(TEXTS, common_pieces(TEXTS, 6)))
     assert [tokens.text(tokens.answer(text)).strip() for text in TEXTS] == TEXTS
+
+
+def test_an_answer_follows_a_prompt_without_a_final_space_directly(tmp_path):
+    tokens = Tokens(tiny.config_for(save_spacing_llm(tmp_path), prompt={"text": "the:"}))
+    assert tokens.text([*tokens.prompt(), *tokens.answer("cat sat")]) == "the:cat sat"

@@ -2,11 +2,7 @@
 
 import csv
 import json
-import os
 import re
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import miniature
@@ -16,7 +12,7 @@ import tiny_encoders
 from architectures import save_architectures
 
 from speechfuse.cli import main
-from speechfuse.recipe.experiment import Options
+from speechfuse.recipe.options import Options
 from speechfuse.table.plan import Plan
 
 EGS = Path(__file__).resolve().parents[2] / "egs"
@@ -101,11 +97,9 @@ def test_the_published_figures_are_the_papers(table, samples, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def workplace(models, tmp_path_factory):
-    """A copy of the recipes, with miniature corpora and tiny models."""
-    folder = tmp_path_factory.mktemp("papers")
-    shutil.copytree(EGS, folder / "egs", ignore=shutil.ignore_patterns("data", "dump", "exp", "downloads"))
-    shutil.copytree(models, folder / "models")
+def workplace(checkout):
+    """The recipes, with miniature corpora and tiny models of the paper's architectures."""
+    folder = checkout
     for kind in ("llama", "mistral"):
         tiny.save_llm(folder / "models" / kind, kind)
     tiny_encoders.save_nelf(folder / "models/nelf")
@@ -126,21 +120,15 @@ def workplace(models, tmp_path_factory):
         ("fusion_3_bilingual", "multihead_gate", "multihead_gate"),
     ],
 )
-def test_a_recipe_goes_from_its_corpus_to_its_table_in_four_bits(table, rows, finished, workplace):
+def test_a_recipe_goes_from_its_corpus_to_its_table_in_four_bits(table, rows, finished, workplace, run_sh):
     recipe = workplace / "egs" / TABLES[table][0]
     corpus = workplace / {"cgn": "CGN", "librispeech": "LibriSpeech", "cgn_librispeech": ""}[recipe.name]
-    small = ["fusion.width=16", "projector.hidden=32", "train.epochs=1", "run.device=cpu"]
+    small = ["fusion.width=16", "projector.hidden=32", "train.epochs=1"]
     options = [*local_models(table, workplace / "models"), *(f"--set={setting}" for setting in small)]
-    done = subprocess.run(
-        [recipe / "run.sh", "--corpus_dir", corpus, "--table", table, "--rows", rows, "--nj", "1", *options],
-        env=os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
+    printed = run_sh(recipe.name, "--corpus_dir", corpus, "--table", table, "--rows", rows, *options)
     (path,) = recipe.glob(f"exp/tables/{table}_paper*/table.json")
     scored = [row for row in json.loads(path.read_text()) if row["status"] == "finished"]
     assert list(dict.fromkeys(row["system"] for row in scored)) == finished.split()
-    assert all(len(row["published"]) == (row["metric"] != "cer") for row in scored) and "not run" in done.stdout
+    assert all(len(row["published"]) == (row["metric"] != "cer") for row in scored) and "not run" in printed
     stored = json.loads((recipe / "exp" / scored[-1]["experiment"] / "model/config.json").read_text())
     assert stored["model"]["llm"]["four_bit"]

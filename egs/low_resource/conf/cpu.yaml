@@ -1,0 +1,1 @@
+extends: ../../meusli/conf/cpu.yaml

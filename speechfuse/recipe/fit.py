@@ -1,0 +1,42 @@
+"""Checking, before any long work, that the config, the encoders and the data fit together."""
+
+from speechfuse.errors import UserError, some
+from speechfuse.features.source import stream_shapes
+from speechfuse.recipe.experiment import Experiment
+from speechfuse.scoring.turns import first_labels
+
+
+def _check_encoders(experiment: Experiment) -> None:
+    config, sources, origin = experiment.config, experiment.sources, experiment.origin
+    shapes = stream_shapes(config, sources)
+    if mute := [name for name in config.prompt.first_pass if name in sources and not sources[name].info.has_decoder]:
+        raise UserError(f"the encoder {mute[0]} has no decoder of its own. Remove it from prompt.first_pass.")
+    for name, new, old in zip(
+        config.stream_names, shapes, origin.description.streams if origin else shapes, strict=True
+    ):
+        if new != old:
+            raise UserError(
+                f"the encoder {name} gives {new.stack} frames of width {new.width} per vector, but the pretrained "
+                f"model takes {old.stack} of width {old.width}. Choose an encoder of the same size."
+            )
+
+
+def _check_training_data(experiment: Experiment) -> None:
+    config, name = experiment.config, experiment.options.train_set
+    utterances = [clip.utterance for clip in experiment.clips(name)]
+    labels = set(first_labels(utterance.text for utterance in utterances))
+    if others := labels - {"0"}:
+        raise UserError(f"a transcript of {name} begins with {min(others)}:. Number each one's speakers from 0.")
+    if labels and config.decode.combine:
+        raise UserError("decode.combine would lose the speakers' labels, which only the LLM writes. Set it to false.")
+    for task in config.tasks[1:]:
+        if not any(getattr(utterance, task) for utterance in utterances):
+            raise UserError(f"{name} has no file `{task}` to learn from. Add one, or set prompt.{task} to null.")
+    if config.prompt.topic and (unknown := {each.topic for each in utterances} - {"", *config.prompt.topics}):
+        raise UserError(f"prompt.topics lacks these labels of {name}: {some(sorted(unknown), 30)}. Add them.")
+
+
+def check_fit(experiment: Experiment) -> None:
+    _check_encoders(experiment)
+    if experiment.trains:
+        _check_training_data(experiment)

@@ -1,0 +1,62 @@
+"""The options that stages 2 to 6 share, and the config that they describe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from speechfuse import plugins
+from speechfuse.config import Config, load_config
+from speechfuse.config.tree import Overlay
+from speechfuse.errors import UserError
+from speechfuse.model.description import read_description
+from speechfuse.model.fusion import FUSIONS
+from speechfuse.scoring.metrics import METRICS
+from speechfuse.scoring.normalize import NORMALIZERS
+
+
+@dataclass(frozen=True)
+class Options:
+    asr_config: Path
+    inference_config: Path | None = None
+    overrides: Sequence[str | Overlay] = ()
+    asr_tag: str = ""
+    train_set: str = "train"
+    valid_set: str = "valid"
+    test_sets: Sequence[str] = ("test",)
+    pretrained_model: Path | None = None
+    replay_sets: Sequence[str] = ()
+    datadir: Path = Path("data")
+    dumpdir: Path = Path("dump")
+    expdir: Path = Path("exp")
+    lang: str = ""
+    nj: int = 1
+
+
+def _inherited(model: Path) -> list[Overlay]:
+    """A trained model's settings, in place of the config's. Revisions are left out: `--set` may name other models."""
+    settings = read_description(model).model.model_dump()
+    for frozen in (settings["llm"], *settings["encoders"].values()):
+        del frozen["revision"]
+    if not settings["lora"]:  # a model without LoRA may be given the config's
+        del settings["lora"]
+    return [Overlay(dict.fromkeys(settings), {}), Overlay(settings, {})]
+
+
+def configure(options: Options) -> Config:
+    """Read the config, and find now the misspelt names that only a later stage would use."""
+    inherited = _inherited(options.pretrained_model) if options.pretrained_model else []
+    config = load_config(options.asr_config, [*inherited, *options.overrides], options.inference_config)
+    plugins.source_key(config.fusion.kind, FUSIONS, "fusion")
+    for setting, names, known in (
+        ("text.normalizer", [config.text.normalizer], NORMALIZERS),
+        ("score.normalizer", [config.score.normalizer], NORMALIZERS),
+        ("score.metrics", config.score.metrics, METRICS),
+    ):
+        if unknown := [name for name in names if name not in known]:
+            raise UserError(f"{options.asr_config}: {setting} cannot be {unknown[0]}. Choose from {', '.join(known)}.")
+    for name in (options.asr_tag, *options.test_sets):
+        if "/" in name or name.startswith("."):
+            raise UserError(f"a tag or a test set is the plain name of a folder, and cannot be {name}.")
+    if options.replay_sets and not options.pretrained_model:
+        raise UserError("--replay_sets is data for the languages of a --pretrained_model. Give one, or leave it out.")
+    return config

@@ -1,0 +1,90 @@
+"""Finding the data of a trained model's languages again, and remembering where a new model's lies."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from speechfuse.data.datadir import Utterance, read_datadir
+from speechfuse.errors import UserError
+from speechfuse.keys import key_of
+from speechfuse.model.description import Language, Place
+from speechfuse.scoring.languages import primary_language
+
+SPLITS = ("train", "valid", "test")
+Found = dict[str, dict[Path, list[Utterance]]]  # by language, then by the data directory
+
+
+def language_of(utterance: Utterance) -> str:
+    return primary_language(utterance.lang) or "und"
+
+
+def by_language(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
+    groups: dict[str, list[Utterance]] = {}
+    for utterance in utterances:
+        groups.setdefault(language_of(utterance), []).append(utterance)
+    return groups
+
+
+def place(folder: Path, utterances: Sequence[Utterance]) -> Place:
+    return Place(folder=str(folder.resolve()), key=key_of([(each.id, each.text) for each in utterances]))
+
+
+def _remembered(languages: Mapping[str, Language], split: str) -> Found:
+    """The places that still hold what they did. A folder is read once, however many languages it has."""
+    found: Found = {}
+    places = {lang: where for lang, language in languages.items() if (where := getattr(language, split))}
+    for folder in {Path(where.folder) for where in places.values()}:
+        groups = by_language(read_datadir(folder)) if (folder / "text").is_file() else {}
+        for lang, where in places.items():
+            own = groups.get(lang) or [each._replace(lang=lang) for each in groups.get("und", ())]
+            if own and place(folder, own) == where:
+                found[lang] = {folder: own}
+    return found
+
+
+def _supplied(folders: Sequence[Path], split: str) -> Found:
+    """A data directory is training data. Any other folder holds some of `train`, `valid` and `test`."""
+    found: Found = {}
+    for given in folders:
+        has_splits = (given / "train").is_dir()
+        folder = given / split if has_splits else given
+        if folder.is_dir() if has_splits else split == "train":
+            groups = by_language(read_datadir(folder))
+            if "und" in groups:
+                raise UserError(
+                    f"{folder} does not say which language it holds. Add utt2lang, or prepare it with --lang."
+                )
+            for lang, own in groups.items():
+                found.setdefault(lang, {})[folder] = own
+    return found
+
+
+def find(languages: Mapping[str, Language], supplied: Sequence[Path]) -> dict[str, Found]:
+    """By split. What the user supplies for a language comes before what the model remembers of it."""
+    given = {split: _supplied(supplied, split) for split in SPLITS}
+    return {split: _remembered(languages, split) | given[split] for split in SPLITS}
+
+
+def buffer(found: Found, size: int, seed: int) -> list[Utterance]:
+    """A seeded choice of `size` utterances per language, under ids that no other language or folder has."""
+    chosen = []
+    for lang, folders in sorted(found.items()):
+        named = [
+            each._replace(id=f"old-{lang}-{number}-{each.id}")
+            for number, utterances in enumerate(folders.values())
+            for each in utterances
+        ]
+        chosen += sorted(named, key=lambda each: key_of(seed, each.id))[:size]
+    return sorted(chosen, key=lambda each: each.id)
+
+
+def not_at_hand(model: Path, missing: Mapping[str, Language]) -> UserError:
+    lines = [
+        f"  {lang}: {each.source or (f'it was in {each.train.folder}' if each.train else 'its origin is not recorded')}"
+        for lang, each in missing.items()
+    ]
+    problem = "data for these is not at hand:" if missing else "it does not record which they are."
+    remedy = (
+        "Give data directories with utt2lang as --replay_sets 'DIR…', or keep only some languages with "
+        "--set 'replay.languages=[a, b]'. For a model of the new language alone, pass --set replay=null."
+    )
+    return UserError("\n".join([f"{model} would forget its languages without replay, and {problem}", *lines, remedy]))
