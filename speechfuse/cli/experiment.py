@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def read_options(args: argparse.Namespace) -> Options:
-    given = {field.name: value for field in fields(Options) if (value := getattr(args, field.name)) is not None}
+    given = {field.name: value for field in fields(Options) if (value := getattr(args, field.name, None)) is not None}
     if args.ngpu is not None:
         given["overrides"] = [*given.get("overrides", ()), f"run.device={'cuda' if args.ngpu else 'cpu'}"]
     return Options(**given)

@@ -152,6 +152,7 @@ class LoraConfig(Settings):
 class PromptConfig(Settings):
     text: str = Field(default="Transcribe the speech to text: ", min_length=1)
     first_pass: Names = []
+    joined: bool = False  # no space comes between prompt and answer, even where the tokenizer would add one
     translation: str | None = Field(default=None, min_length=1)  # like `text`, named after what it asks for
     topic: str | None = Field(default=None, min_length=1)
     topics: Names = []

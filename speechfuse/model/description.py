@@ -25,7 +25,7 @@ class StreamShape(NamedTuple):
 
 
 class Place(BaseModel, extra="forbid", frozen=True):
-    """One language's part of a data directory."""
+    """A data directory of one language."""
 
     folder: str
     key: str  # of its ids and transcripts, to tell whether the folder still holds them

@@ -19,6 +19,7 @@ class Tokens:
         # A space that ends the prompt belongs to the answer's first word, which is how the LLM knows that word.
         prompts = {task: getattr(config.prompt, task) for task in config.tasks}
         self._instructions = {task: prompt.removesuffix(" ") for task, prompt in prompts.items()}
+        self._joined = config.prompt.joined
         self._leads = {task: " " * prompt.endswith(" ") for task, prompt in prompts.items()}
         if tokenizer.eos_token_id is None:
             raise UserError(f"the tokenizer of {config.llm.model} has no end-of-text token. Choose another LLM.")
@@ -44,7 +45,9 @@ class Tokens:
 
     def _write(self, before: str, lead: str, text: str, after: str = "") -> list[int]:
         if not self._alphabet:
-            return (self._encode if before or lead else self._encode_inside)(before + lead + text + after)
+            return (self._encode if before or lead or not self._joined else self._encode_inside)(
+                before + lead + text + after
+            )
         return [token for unit in (before, *self._alphabet.split(text), after) for token in self._inside(unit)]
 
     def prompt(self, first_passes: Sequence[str] = (), task: str = "text") -> list[int]:

@@ -17,6 +17,7 @@ from speechfuse.features.source import STOCK, Source
 from speechfuse.files import write_json
 from speechfuse.keys import key_of, record_key, recorded_key
 from speechfuse.recipe.keys import Keys
+from speechfuse.recipe.memory import knows_its_audio, refuse_trained_on
 from speechfuse.recipe.options import Options, configure
 from speechfuse.recipe.origin import Origin, require_same_model, same_weights
 from speechfuse.recipe.outputs import locked
@@ -58,7 +59,7 @@ class Experiment:
     @cached_property
     def before(self) -> "Experiment | None":
         """The pretrained model as it is, on the same sets."""
-        if not (self.origin and self.trains and self.options.test_sets):
+        if not (self.origin and self.trains and self.options.test_sets and self.options.compare):
             return None
         twin = copy.copy(self)
         for name, value in vars(Experiment).items():
@@ -74,10 +75,11 @@ class Experiment:
     @property
     def remarks(self) -> list[str]:
         """What a reader of the results must know about the pretrained model."""
-        remarks = self.origin.swaps(self.config) if self.origin else []
-        if self.trains and (untested := self.sets.untested):
-            remarks.append(f"No test data is at hand for these old languages: {', '.join(untested)}.")
-        return remarks
+        if not (origin := self.origin):
+            return []
+        unchecked = f"{origin.folder} does not record its training audio, so the test sets are not checked against it."
+        leaks = [] if knows_its_audio(origin.folder) else [unchecked]
+        return [*origin.swaps(self.config), *leaks, *(self.sets.remarks if self.trains else ())]
 
     @property
     def fitted_sets(self) -> list[str]:
@@ -126,6 +128,9 @@ class Experiment:
 
     def refuse_leaks(self) -> None:
         self.sets.refuse_leaks(self.trains)
+        if self.origin:
+            for name in self.options.test_sets:
+                refuse_trained_on(self.origin.folder, name, self.clips(name))
 
     def corpora(self, name: str, systems: Mapping[str, Mapping[str, str]], task: str = "text") -> list[Corpus]:
         """A set and some systems' texts for it, ready to be scored as stage 6 scores them."""
@@ -163,8 +168,11 @@ class Experiment:
     @property
     def decode_key(self) -> str:
         """A model that is only scored has no data in its own key, though combined decoding learns from some."""
-        fitted = self.config.decode.combine and not self.trains
-        return key_of(self.config.decode.key(), self.sets.training_key) if fitted else self.config.decode.key()
+        decode, options = self.config.decode, self.options
+        if self.trains or not decode.combine:
+            return decode.key()
+        fitted = [options.valid_set, options.train_set] if decode.ngram else [options.valid_set]
+        return key_of(decode.key(), [self.sets.key(name, labelled=True) for name in fitted])
 
     def test_key(self, name: str) -> str:
         """What a test set's hypotheses depend on. A model that was trained again may differ under the same key."""

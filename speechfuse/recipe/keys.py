@@ -28,7 +28,9 @@ class Keys:
             key_of(ctc, use_of_ctc) if config.llm_reads_ctc or (config.ctc and config.ctc.weight) else ctc,
             [sources[name].text_key for name in config.prompt.first_pass if name in sources],
             config.projector.key(),
-            config.prompt.key(exclude={"first_pass"}) if config.tasks[1:] else config.prompt.text,
+            config.prompt.key(exclude={"first_pass"})
+            if config.tasks[1:] or config.prompt.joined
+            else config.prompt.text,
             f"{config.llm.revision}{' in 4 bits' * config.llm.four_bit}",
             config.train.key(exclude={"epochs", "lr"}),
         )

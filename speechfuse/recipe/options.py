@@ -25,6 +25,7 @@ class Options:
     test_sets: Sequence[str] = ("test",)
     pretrained_model: Path | None = None
     replay_sets: Sequence[str] = ()
+    compare: bool = True  # whether a pretrained model is also scored as it is, and on its own languages
     datadir: Path = Path("data")
     dumpdir: Path = Path("dump")
     expdir: Path = Path("exp")

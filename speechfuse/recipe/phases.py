@@ -27,6 +27,7 @@ from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.folds import held_out_parts
 from speechfuse.recipe.hearing import hear
 from speechfuse.recipe.inputs import Heard, Inputs
+from speechfuse.recipe.memory import record_audio
 from speechfuse.recipe.text import target
 from speechfuse.training.trainer import Phase, Trainer
 
@@ -149,16 +150,17 @@ def train_lora(experiment: Experiment) -> None:
     settings, sets = experiment.config.train, _llm_inputs(experiment)
     model, student = _speech_llm(experiment, sets[0])
     model.add_lora()
-    if experiment.start:
-        load_trained(model, experiment.start.model_folder)
-    elif experiment.origin:
-        load_trained(model, experiment.origin.folder)
+    start = experiment.start.model_folder if experiment.start else experiment.options.pretrained_model
+    languages = experiment.sets.remember(experiment.folder / "data")
+    if start:
+        load_trained(model, start)
     elif "projector" in experiment.keys.warm_starts:
         load_trained(model, experiment.folder / "projector")
     rate = generous_rate([len(answer) / c.seconds for answer, c in zip(sets[0].answers, sets[0].clips, strict=True)])
     rate = max(rate, experiment.origin.description.max_tokens_per_second) if experiment.origin else rate
     with _trained(experiment, "model", student, Phase("lora", settings.epochs, settings.lr), settings, sets) as folder:
-        save_model(model, rate, folder, experiment.sets.languages())
+        save_model(model, rate, folder, languages)
+        record_audio(folder, sets[0].clips, start)
         for source in experiment.tuned_sources:
             shutil.copytree(source.tuned_folder, folder / "encoders" / source.name)
         if experiment.config.ctc:

@@ -1,4 +1,4 @@
-"""Finding the data of a trained model's languages again, and remembering where a new model's lies."""
+"""Finding the data of a trained model's languages again, and choosing some of it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -6,15 +6,16 @@ from pathlib import Path
 from speechfuse.data.datadir import Utterance, read_datadir
 from speechfuse.errors import UserError
 from speechfuse.keys import key_of
-from speechfuse.model.description import Language, Place
+from speechfuse.model.description import Language
+from speechfuse.recipe.memory import recall
 from speechfuse.scoring.languages import primary_language
 
-SPLITS = ("train", "valid", "test")
+UNKNOWN = "und"
 Found = dict[str, dict[Path, list[Utterance]]]  # by language, then by the data directory
 
 
 def language_of(utterance: Utterance) -> str:
-    return primary_language(utterance.lang) or "und"
+    return primary_language(utterance.lang) or UNKNOWN
 
 
 def by_language(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
@@ -22,23 +23,6 @@ def by_language(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
     for utterance in utterances:
         groups.setdefault(language_of(utterance), []).append(utterance)
     return groups
-
-
-def place(folder: Path, utterances: Sequence[Utterance]) -> Place:
-    return Place(folder=str(folder.resolve()), key=key_of([(each.id, each.text) for each in utterances]))
-
-
-def _remembered(languages: Mapping[str, Language], split: str) -> Found:
-    """The places that still hold what they did. A folder is read once, however many languages it has."""
-    found: Found = {}
-    places = {lang: where for lang, language in languages.items() if (where := getattr(language, split))}
-    for folder in {Path(where.folder) for where in places.values()}:
-        groups = by_language(read_datadir(folder)) if (folder / "text").is_file() else {}
-        for lang, where in places.items():
-            own = groups.get(lang) or [each._replace(lang=lang) for each in groups.get("und", ())]
-            if own and place(folder, own) == where:
-                found[lang] = {folder: own}
-    return found
 
 
 def _supplied(folders: Sequence[Path], split: str) -> Found:
@@ -49,7 +33,7 @@ def _supplied(folders: Sequence[Path], split: str) -> Found:
         folder = given / split if has_splits else given
         if folder.is_dir() if has_splits else split == "train":
             groups = by_language(read_datadir(folder))
-            if "und" in groups:
+            if UNKNOWN in groups:
                 raise UserError(
                     f"{folder} does not say which language it holds. Add utt2lang, or prepare it with --lang."
                 )
@@ -58,10 +42,13 @@ def _supplied(folders: Sequence[Path], split: str) -> Found:
     return found
 
 
-def find(languages: Mapping[str, Language], supplied: Sequence[Path]) -> dict[str, Found]:
-    """By split. What the user supplies for a language comes before what the model remembers of it."""
-    given = {split: _supplied(supplied, split) for split in SPLITS}
-    return {split: _remembered(languages, split) | given[split] for split in SPLITS}
+def find(languages: Mapping[str, Language], supplied: Sequence[Path], split: str) -> Found:
+    """What the user supplies for a language comes before what the model remembers of it."""
+    found = _supplied(supplied, split)
+    for lang, language in languages.items():
+        if lang not in found and (utterances := recall(place := getattr(language, split))):
+            found[lang] = {Path(place.folder): utterances}
+    return found
 
 
 def buffer(found: Found, size: int, seed: int) -> list[Utterance]:

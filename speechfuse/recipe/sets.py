@@ -1,23 +1,33 @@
 """An experiment's data: its sets as clips, with the replay of a pretrained model's languages mixed in."""
 
-from collections.abc import Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import quote
 
 from speechfuse.config import Config
+from speechfuse.config.schema import ReplayConfig
 from speechfuse.data.check import refuse_leaks
+from speechfuse.data.datadir import Utterance
 from speechfuse.data.probe import Clip, load_clips, probe
 from speechfuse.errors import UserError
 from speechfuse.keys import key_of
 from speechfuse.model.description import Language
 from speechfuse.recipe import replay
+from speechfuse.recipe.memory import keep
 from speechfuse.recipe.options import Options
 from speechfuse.recipe.origin import Origin
 from speechfuse.scoring.languages import primary_language
 from speechfuse.scoring.turns import is_labelled
 
 OLD_LANGUAGES = "old_languages"  # the test set of a pretrained model's languages
-_OLD_VALID, _OLD_TEST = 100, 500  # utterances per old language
+_OLD_TEST = 500  # utterances per old language
+
+
+def _mostly_sound(clips: Sequence[Clip]) -> bool:
+    return 2 * sum(not clip.problem for clip in clips) > len(clips)
 
 
 class Sets:
@@ -27,70 +37,119 @@ class Sets:
         self.options, self.config, self.origin = options, config, origin
         self._own: dict[str, list[Clip]] = {}
         self._mixed: dict[str, list[Clip]] = {}
+        self._old: dict[str, replay.Found] = {}  # by split
 
-    def _read(self, name: str) -> list[Clip]:
+    def own(self, name: str) -> list[Clip]:
+        """A set without any replay."""
         if name not in self._own:
             options = self.options
             self._own[name] = load_clips(options.datadir / name, options.dumpdir, options.lang, options.nj)
         return self._own[name]
 
     @cached_property
-    def _old(self) -> dict[str, replay.Found]:
-        """By split, the data of the origin's languages that the training set lacks."""
+    def _new_languages(self) -> set[str]:
+        """Those that the training set has enough of, so that a few stray lines do not cancel a language's replay."""
+        counts = Counter(replay.language_of(clip.utterance) for clip in self.own(self.options.train_set))
+        enough = min(counts.total() / 10, (self.config.replay or ReplayConfig()).utterances)
+        return {lang for lang, count in counts.items() if count >= enough}
+
+    def _found(self, split: str) -> replay.Found:
+        """The data of the origin's languages, apart from those that the training set has."""
         if not self.origin:
-            return {split: {} for split in replay.SPLITS}
-        options, known, settings = self.options, self.origin.description.languages, self.config.replay
-        found = replay.find(known, list(map(Path, options.replay_sets)))
-        new = {replay.language_of(clip.utterance) for clip in self._read(options.train_set)}
-        old = {lang: known.get(lang, Language()) for lang in known or found["train"] if lang not in new}
-        if settings and settings.languages is not None:
-            chosen = set(map(primary_language, settings.languages))
-            if unknown := chosen - old.keys() - new:
-                raise UserError(f"replay.languages names {min(unknown)}, but the old languages are {', '.join(old)}.")
-            old = {lang: each for lang, each in old.items() if lang in chosen}
-        missing = {lang: each for lang, each in old.items() if lang not in found["train"]}
-        if settings and (missing or not (known or found["train"])):
-            raise replay.not_at_hand(self.origin.folder, missing)
-        return {split: {lang: own for lang, own in each.items() if lang in old} for split, each in found.items()}
+            return {}
+        if split not in self._old:
+            known = {lang: each for lang, each in self._known.items() if lang not in self._new_languages}
+            found = replay.find(known, list(map(Path, self.options.replay_sets)), split)
+            unnamed = self._known.keys() <= {replay.UNKNOWN}  # then the supplied data says what its languages were
+            self._old[split] = {
+                lang: own
+                for lang, own in found.items()
+                if lang in known or (unnamed and lang not in self._new_languages)
+            }
+        return self._old[split]
 
     @property
-    def untested(self) -> list[str]:
-        """The replayed languages that have no test data."""
-        return sorted(self._old["train"].keys() - self._old["test"].keys())
+    def _known(self) -> Mapping[str, Language]:
+        return self.origin.description.languages if self.origin else {}
+
+    @cached_property
+    def _replayed(self) -> list[str]:
+        """The languages to replay. It is an error if one has no data."""
+        if not (self.origin and (settings := self.config.replay)):
+            return []
+        if replay.UNKNOWN in self._new_languages:
+            raise UserError(f"replay must know which language {self.options.train_set} is in. Pass --lang.")
+        found = self._found("train")
+        old = dict.fromkeys(found, Language()) | {
+            lang: each for lang, each in self._known.items() if lang not in self._new_languages
+        }
+        if found and replay.UNKNOWN not in found:
+            old.pop(replay.UNKNOWN, None)
+        if settings.languages is not None:
+            chosen = set(map(primary_language, settings.languages))
+            if unknown := chosen - old.keys() - self._new_languages:
+                raise UserError(f"replay.languages names {min(unknown)}, but the old languages are {', '.join(old)}.")
+            old = {lang: each for lang, each in old.items() if lang in chosen}
+        if (missing := {lang: each for lang, each in old.items() if lang not in found}) or not (self._known or found):
+            raise replay.not_at_hand(self.origin.folder, missing)
+        return sorted(old)
+
+    def _sample(self, split: str, langs: Iterable[str], size: int, seed: int = 0) -> dict[str, list[Clip]]:
+        """By language, for those that have data."""
+        samples = {}
+        for lang in langs:
+            if own := self._found(split).get(lang):
+                utterances = replay.buffer({lang: own}, size, seed)
+                memo = self.options.dumpdir / "audio" / f"{key_of([each.audio for each in utterances])}.json"
+                samples[lang] = probe(utterances, memo, self.options.nj)
+        return samples
+
+    @cached_property
+    def _old_tests(self) -> dict[str, list[Clip]]:
+        """A language whose audio has gone would score 100% before and after, as if nothing were forgotten."""
+        wanted = self.options.test_sets and self.options.compare
+        samples = self._sample("test", sorted(self._found("test")), _OLD_TEST) if wanted else {}
+        return {lang: clips for lang, clips in samples.items() if _mostly_sound(clips)}
+
+    @property
+    def remarks(self) -> list[str]:
+        old = {*self._known, *self._replayed}
+        groups = {
+            "The training set has these old languages, so they are not replayed": old & self._new_languages,
+            "These old languages are not replayed": old - self._new_languages - set(self._replayed),
+            "No test data is at hand for these old languages": old - self._new_languages - self._old_tests.keys()
+            if self.options.compare
+            else (),
+        }
+        return [f"{what}: {', '.join(sorted(langs))}." for what, langs in groups.items() if langs]
 
     @property
     def test_sets(self) -> Sequence[str]:
         asked = self.options.test_sets
-        return list(dict.fromkeys([*asked, OLD_LANGUAGES])) if asked and self._old["test"] else asked
+        return list(dict.fromkeys([*asked, OLD_LANGUAGES])) if self._old_tests else asked
 
-    def _replayed(self, split: str, size: int, seed: int = 0) -> list[Clip]:
-        utterances = replay.buffer(self._old[split], size, seed)
-        memo = self.options.dumpdir / "audio" / f"{key_of([each.audio for each in utterances])}.json"
-        return probe(utterances, memo, self.options.nj)
+    def _added(self, name: str) -> Mapping[str, list[Clip]]:
+        options, settings = self.options, self.config.replay
+        if not (settings and name in (options.train_set, options.valid_set) and self._replayed):
+            return {}
+        if name == options.valid_set:  # the old languages together weigh as much as the new, in choosing an epoch
+            return self._sample("valid", self._replayed, math.ceil(len(self.own(name)) / len(self._replayed)))
+        samples = self._sample("train", self._replayed, settings.utterances, self.config.train.seed)
+        for lang, clips in samples.items():
+            if not _mostly_sound(clips):
+                lost = next(clip for clip in clips if clip.problem)
+                raise UserError(
+                    f"most audio of {lang} cannot be replayed, such as {lost.utterance.audio.source}: {lost.problem}. "
+                    "Restore it, or give other data as --replay_sets."
+                )
+        return samples
 
     def clips(self, name: str) -> list[Clip]:
         if name not in self._mixed:
-            options, settings = self.options, self.config.replay
-            if name == OLD_LANGUAGES and self._old["test"]:
-                clips = self._replayed("test", _OLD_TEST)
-            elif settings and name == options.train_set:
-                clips = self._read(name) + self._usable(
-                    self._replayed("train", settings.utterances, self.config.train.seed)
-                )
-            elif settings and name == options.valid_set:
-                clips = self._read(name) + self._replayed("valid", _OLD_VALID)
-            else:
-                clips = self._read(name)
-            self._mixed[name] = clips
+            is_old = name == OLD_LANGUAGES and self._old_tests
+            own, added = ([], self._old_tests) if is_old else (self.own(name), self._added(name))
+            self._mixed[name] = [*own, *(clip for clips in added.values() for clip in clips)]
         return self._mixed[name]
-
-    def _usable(self, clips: list[Clip]) -> list[Clip]:
-        """A language whose audio has all gone would be forgotten as surely as one without data."""
-        heard = {replay.language_of(clip.utterance) for clip in clips if not clip.problem}
-        if lost := [clip for clip in clips if replay.language_of(clip.utterance) not in heard]:
-            audio, lang = lost[0].utterance.audio.source, lost[0].utterance.lang
-            raise UserError(f"no audio of {lang} can be replayed ({audio}: {lost[0].problem}). Give --replay_sets.")
-        return clips
 
     def key(self, name: str, labelled: bool) -> str:
         def labels(clip: Clip) -> object:
@@ -115,26 +174,27 @@ class Sets:
             held_out.pop(options.valid_set, None)
             refuse_leaks(self.clips(options.valid_set), held_out, "the validation set")
 
-    def languages(self) -> dict[str, Language]:
-        """What a model trained here remembers: its own languages, and those that were replayed."""
-        options, known = self.options, self.origin.description.languages if self.origin else {}
-        found = {split: dict(each) if self.config.replay else {} for split, each in self._old.items()}
-        names = [("train", options.train_set), ("valid", options.valid_set), *(("test", n) for n in options.test_sets)]
-        for split, name in names:
-            if (folder := options.datadir / name).is_dir():
-                for lang, own in replay.by_language(clip.utterance for clip in self._read(name)).items():
-                    found[split].setdefault(lang, {folder: own})
-        hours = dict.fromkeys(found["train"], 0.0)
-        for clip in self.clips(options.train_set):
+    def remember(self, folder: Path) -> dict[str, Language]:
+        """The languages of a model trained here: its own and the replayed. Their listings are copied to `folder`."""
+        options = self.options
+        data: dict[tuple[str, str], list[Utterance]] = {}  # by language and split
+        tests = [name for name in options.test_sets if name != options.valid_set]
+        for split, names in {"train": [options.train_set], "valid": [options.valid_set], "test": tests}.items():
+            for name in reversed(names):
+                groups = replay.by_language(clip.utterance for clip in self.own(name))
+                data |= {(lang, split): own for lang, own in groups.items()}
+            old = {lang: self._found(split).get(lang) for lang in self._replayed}
+            data |= {(lang, split): next(iter(folders.values())) for lang, folders in old.items() if folders}
+        hours: defaultdict[str, float] = defaultdict(float)
+        for clip in self.own(options.train_set):
             hours[replay.language_of(clip.utterance)] += clip.seconds / 3600
-        return {
-            lang: known.get(lang, Language()).model_copy(
-                update={
-                    split: replay.place(*next(iter(each[lang].items())))
-                    for split, each in found.items()
-                    if lang in each
-                }
-                | ({} if lang in self._old["train"] else {"hours": round(hours[lang], 3)})
-            )
-            for lang in sorted(hours)
-        }
+        languages = {}
+        for lang in sorted({*hours, *self._replayed}):
+            places = {
+                split: keep(folder / quote(lang, safe="") / split, own)
+                for (whose, split), own in data.items()
+                if whose == lang
+            }
+            new = {} if lang in self._replayed else {"hours": round(hours[lang], 3)}
+            languages[lang] = self._known.get(lang, Language()).model_copy(update=places | new)
+        return languages

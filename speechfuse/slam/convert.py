@@ -45,7 +45,7 @@ def import_checkpoint(
     if out.exists() or out.is_symlink():
         raise UserError(f"{out} already exists. Move it, or choose another folder.")
     preset = find_preset(config_name)
-    config = load_config(preset.config, overrides)
+    config = load_config(preset.config, ["prompt.joined=true", *overrides])
     weights = read_checkpoint(path := find_checkpoint(source))
     config = _pinned(complete(config, preset.config, measure(weights), path))
     model = Skeleton(config, [stream_shape(config, preset.config)])

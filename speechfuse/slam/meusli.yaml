@@ -16,6 +16,7 @@ lora:
   targets: [q_proj, v_proj]
 prompt:
   text: "USER: Transcribe speech to text. \n ASSISTANT:"
+  joined: true
 train:
   optimizer: adamw
   weight_decay: 0  # which makes it Adam

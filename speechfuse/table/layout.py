@@ -55,7 +55,7 @@ def notes(plan: Plan, experiments: Sequence[Experiment], rows: Sequence[Row]) ->
     configs = [experiment.config for experiment in experiments]
     models = [f"{name} is {each.model}" for config in configs for name, each in config.encoders.items()]
     models += [f"the LLM is {config.llm.model}" for config in configs]
-    trained = {each.options.train_set: each.clips(each.options.train_set) for each in experiments if each.trains}
+    trained = {each.options.train_set: each.sets.own(each.options.train_set) for each in experiments if each.trains}
     data = [
         f"{sum(clip.seconds for clip in clips) / 3600:,.1f} hours of audio in {name}" for name, clips in trained.items()
     ]

@@ -32,7 +32,7 @@ class Plan:
         train, valid, *tests = (
             each.removesuffix(suffix) + suffix for each in (options.train_set, options.valid_set, *options.test_sets)
         )
-        self.options = replace(options, asr_tag="", train_set=train, valid_set=valid, test_sets=tests)
+        self.options = replace(options, asr_tag="", compare=False, train_set=train, valid_set=valid, test_sets=tests)
         # A mistake in the last row shows now, and not after the others have trained.
         self.configs = {name: configure(self.row_options(name)) for name in self.select([])}
 

@@ -98,9 +98,13 @@ def write_table(
     if not experiments:
         return ""
     rows: list[Row] = []
-    first = next(each for finished in by_seed.values() for each in finished.values())
     for name in plan.options.test_sets:
-        for metric, task in first.sets[name].measures(first.experiment.config.score.metrics).items():
+        each_rows = (
+            each.sets[name].measures(experiments[0].config.score.metrics)
+            for done in by_seed.values()
+            for each in done.values()
+        )
+        for metric, task in {metric: task for measures in each_rows for metric, task in measures.items()}.items():
             scored = {
                 seed: list(_scored(plan, done, name, metric, task)) if done else [] for seed, done in by_seed.items()
             }

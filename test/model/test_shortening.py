@@ -68,5 +68,5 @@ def test_a_spelled_answer_reads_as_its_text(save, tmp_path):
 
 
 def test_an_answer_follows_a_prompt_without_a_final_space_directly(tmp_path):
-    tokens = Tokens(tiny.config_for(save_spacing_llm(tmp_path), prompt={"text": "the:"}))
+    tokens = Tokens(tiny.config_for(save_spacing_llm(tmp_path), prompt={"text": "the:", "joined": True}))
     assert tokens.text([*tokens.prompt(), *tokens.answer("cat sat")]) == "the:cat sat"

@@ -10,7 +10,7 @@ import tiny
 import torch
 from safetensors.torch import load_file
 
-from speechfuse.data.datadir import read_datadir, read_entries, write_datadir, write_entries
+from speechfuse.data.datadir import read_datadir, write_datadir, write_entries
 from speechfuse.training.trainer import Trainer
 
 OLD = """extends: conf.yaml
@@ -88,7 +88,6 @@ def test_every_part_goes_on_from_the_old_weights_with_a_replay_and_old_languages
     )
     stored = json.loads(Path("exp/new/model/config.json").read_text())
     assert stored["model"]["prompt"]["text"] == "Old:" and list(stored["languages"]) == ["en", "nl"]
-    assert stored["languages"]["en"] == json.loads(Path("exp/old/model/config.json").read_text())["languages"]["en"]
 
 
 def test_without_the_old_data_the_run_says_what_to_supply(capsys):
@@ -104,13 +103,25 @@ def test_without_the_old_data_the_run_says_what_to_supply(capsys):
     assert list(json.loads(Path("exp/new/model/config.json").read_text())["languages"]) == ["nl"]
 
 
-def test_a_folder_that_now_holds_other_data_is_not_replayed(capsys):
-    path = Path("exp/old/model/config.json")
-    stored = json.loads(path.read_text())
-    stored["languages"]["en"]["train"]["folder"] = str(Path("data/train").resolve())
-    path.write_text(json.dumps(stored))
-    write_entries(text := Path("data/train/text"), dict.fromkeys(read_entries(text), "ciao"))
-    assert extend() == 1 and "not at hand" in capsys.readouterr().err
+def test_the_next_language_may_take_the_old_ones_place_in_the_recipe(monkeypatch):
+    write_entries(Path("dutch/train/wav.scp"), {f"u{n:03}": f"dutch/audio/{20 + n}.wav" for n in range(6)})
+    assert extend(stages=["extract", "train"]) == 0
+    model, fit, seen = Path("exp/new/model").resolve(), Trainer.fit, []
+    shutil.copytree("dutch/audio", "next/dutch/audio")
+    for name, seeds in {"train": range(40, 44), "valid": range(44, 46), "test": range(46, 48)}.items():
+        tiny.write_set(Path("next/data", name).resolve(), seeds)
+    shutil.rmtree("dutch/train")
+    monkeypatch.setattr(Trainer, "fit", lambda self, train, *rest: seen.extend(train.clips) or fit(self, train, *rest))
+    monkeypatch.chdir("next")
+    assert tiny.run_stages(["extract"], "--asr_config=../new.yaml", "--lang=fr", f"--pretrained_model={model}") == 0
+    assert {clip.utterance.lang for clip in seen} == {"en", "nl", "fr"}
+    assert all(Path(c.utterance.audio.source).parents[2] == model.parents[2] for c in seen if c.utterance.lang == "nl")
+
+
+def test_a_test_set_that_trained_the_model_is_refused_and_so_is_an_unnamed_language(capsys):
+    assert extend("--datadir=data", "--lang=en", "--set=train.epochs=0", "--test_sets=train") == 1
+    assert "was trained on audio of the test set train" in capsys.readouterr().err
+    assert extend("--lang=") == 1 and "Pass --lang" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

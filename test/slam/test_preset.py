@@ -1,7 +1,7 @@
 import transformers as hf
 
 from speechfuse.config import load_config
-from speechfuse.slam.convert import Skeleton
+from speechfuse.model.skeleton import Skeleton
 from speechfuse.slam.presets import PRESETS
 from speechfuse.slam.settings import stream_shape
 
