@@ -26,7 +26,7 @@ class Start(NamedTuple):
 def read_start(model: Path | None, replay_sets: Sequence[str]) -> Start | None:
     if model:
         description, folders = read_description(model), [Path(name).expanduser().resolve() for name in replay_sets]
-        at_hand = set(replay.find(description.languages, folders)[TRAIN])
+        at_hand = set(replay.find(description.languages, folders, TRAIN))
         return Start(model.resolve(), description, list(map(str, folders)), at_hand)
     if replay_sets:
         raise UserError("--replay_sets repeats the old languages of a trained model. Give that model with --init.")

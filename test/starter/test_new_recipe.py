@@ -1,6 +1,7 @@
 """What a new recipe holds and says, and that it runs."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -143,6 +144,7 @@ def test_from_long_elan_recordings_to_results_and_on_to_a_second_language(new, d
     init = "--init", str(experiment / "model")
     assert "Model knows mt (0.1 minutes). Replay on, for mt." in new(data, *init, lang="br", folder="s")
     assert "Replay off" in new(data, *init, "--set", "replay=null", lang="br", folder="t")
+    shutil.rmtree(experiment / "data")  # the listings that the model remembers
     Path("r/data").rename("old data")
     assert "the data of mt is not at hand" in new(data, *init, lang="br", folder="u")
     assert "on, for mt" in new(
