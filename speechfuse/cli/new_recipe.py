@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from speechfuse.cli.prepare import _column
+from speechfuse.cli.values import column
 from speechfuse.starter.layout import DESCRIPTIONS
 from speechfuse.starter.recipe import Request, new_recipe
 
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--kind", choices=DESCRIPTIONS, help="what PATH holds (default: recognised from its files)")
     repeatable("--tier", "tiers", "T", "ELAN, TextGrid: a tier with transcripts")
     repeatable(
-        "--column", "columns", "ROLE=NAME", "a table: the column for audio, text, speaker and so on", type=_column
+        "--column", "columns", "ROLE=NAME", "a table: the column for audio, text, speaker and so on", type=column
     )
     repeatable("--set", "overrides", "KEY=VALUE", "override a setting")
 

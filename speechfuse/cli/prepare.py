@@ -3,16 +3,10 @@
 import argparse
 from pathlib import Path
 
+from speechfuse.cli.values import column
 from speechfuse.corpora import CORPORA
 from speechfuse.corpora.prepare import prepare
 from speechfuse.corpora.source import Source
-
-
-def _column(argument: str) -> tuple[str, str]:
-    role, equals, name = argument.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError("expected ROLE=NAME, such as text=Orthography")
-    return role, name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--column",
         action="append",
         default=[],
-        type=_column,
+        type=column,
         metavar="ROLE=NAME",
         help="table: the column to use for audio, text, speaker and so on; repeatable",
     )

@@ -19,3 +19,10 @@ def names(text: str) -> list[str]:
     if not text.split():
         raise argparse.ArgumentTypeError("expected at least one name")
     return list(dict.fromkeys(text.split()))
+
+
+def column(argument: str) -> tuple[str, str]:
+    role, equals, name = argument.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError("expected ROLE=NAME, such as text=Orthography")
+    return role, name

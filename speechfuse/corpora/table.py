@@ -23,7 +23,7 @@ from speechfuse.errors import UserError
 log = logging.getLogger(__name__)
 
 _JSON = (".jsonl", ".json", ".ndjson")
-_SUFFIXES = (".csv", ".tsv", ".xlsx", *_JSON)
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", *_JSON)
 _HEADER_WITHIN = 50  # lines
 _SPREADSHEET_DAMAGE = re.compile(r"#(NAME\?|REF!|VALUE!|N/A|DIV/0!)|\d{4}-\d\d-\d\d 00:00:00")
 
@@ -157,7 +157,7 @@ def _read_json_lines(path: Path, source: Source) -> Iterator[Row]:
 def read(source: Source) -> Iterator[Row]:
     tables = [source.path]
     if source.path.is_dir():
-        tables = [path for path in sorted(source.path.iterdir()) if path.suffix.lower() in _SUFFIXES]
+        tables = [path for path in sorted(source.path.iterdir()) if path.suffix.lower() in TABLE_SUFFIXES]
         tables = [path for path in tables if path.name != DROPPED and not path.name.startswith((".", "~$"))]
     for path in tables:
         suffix = Path(path.name.lower().removesuffix(".gz")).suffix

@@ -9,7 +9,7 @@ from speechfuse.scoring.evaluate import Row
 from speechfuse.scoring.metrics import METRICS
 from speechfuse.scoring.significance import SIGNIFICANT
 
-_FEW_UTTERANCES = 10
+_FEW_UTTERANCES, _ENOUGH_UTTERANCES = 10, 100
 _UNIT_NOTES = {"character": " (by character)", "mixed": " (by word, and by character where there are no spaces)"}
 
 
@@ -73,6 +73,8 @@ def scores_table(rows: Sequence[Row]) -> Table:
              "Each counts as an empty one." for row in rows if row["missing"] and "lang" not in row]  # fmt: skip
     if any(row["utterances"] < _FEW_UTTERANCES for row in rows):
         notes.append(f"An interval from fewer than {_FEW_UTTERANCES} utterances is too narrow to trust.")
+    elif (size := rows[0]["utterances"]) < _ENOUGH_UTTERANCES:
+        notes.append(f"This set has only {size} utterances. Its scores are rough, and may not hold for other speech.")
     notes += dict.fromkeys(f"sacrebleu: {row['signature']}" for row in rows if "signature" in row and _is_leaf(row))
     return _table(label(first), rows, lines, notes)
 

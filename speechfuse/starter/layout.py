@@ -4,7 +4,7 @@ from pathlib import Path
 
 from speechfuse.corpora.output import DROPPED
 from speechfuse.corpora.source import AUDIO_SUFFIXES, walk
-from speechfuse.corpora.table import _SUFFIXES as TABLE_SUFFIXES
+from speechfuse.corpora.table import TABLE_SUFFIXES
 from speechfuse.errors import UserError
 from speechfuse.starter.kaldi import KALDI, data_directories
 

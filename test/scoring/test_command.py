@@ -33,6 +33,7 @@ def test_missing_hypotheses_are_reported(command):
 
 def test_an_interval_from_few_utterances_is_marked(command):
     assert ["too narrow" in command(["a"] * size, ["a"] * size)[1] for size in (9, 10)] == [True, False]
+    assert ["are rough" in command(["a"] * size, ["a"] * size)[1] for size in (99, 100)] == [True, False]
 
 
 def test_options_reach_the_normalizer(score):
