@@ -10,6 +10,7 @@ from speechfuse.scoring.alignment import count_edits
 from speechfuse.scoring.corpus import WORD
 
 _FLOOR = 40.0  # no score counts for less than this far below the best candidate's, so none has a veto
+_REACH = 3.0  # and length counts only this far, or a runaway text would gain more by it than the floors let it lose
 _UNLISTED = 3.0  # a text that a first pass did not list gets this much less than the last that it did
 _SHRINKAGE = 0.1  # in error-rate points per squared weight, so that a small validation set gives modest weights
 _SOFTENING = 0.5  # fitted weights are too sure of the best text for the others to have a say in a consensus
@@ -23,10 +24,11 @@ class Candidates(NamedTuple):
     own: Mapping[str, str]
 
     def features(self) -> NDArray[np.float64]:
-        """[texts, scores + 1]: the scores, and the length in words of five characters."""
+        """[texts, scores + 1]: the scores, and the length beyond the median, in words of five characters."""
         scores = np.maximum(np.array(list(self.scores.values())), np.finfo(np.float32).min)
         relative = np.maximum(scores - scores.max(axis=1, keepdims=True), -_FLOOR)
-        return np.column_stack([*relative, [len(text) / 5 for text in self.texts]])
+        lengths = np.array([len(text) / 5 for text in self.texts])
+        return np.column_stack([*relative, (lengths - np.median(lengths)).clip(-_REACH, _REACH)])
 
     def best(self, weights: Sequence[float], consensus: bool) -> int:
         """The text with the highest weighted score or, by consensus, the fewest expected word errors."""

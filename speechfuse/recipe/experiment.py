@@ -25,6 +25,7 @@ from speechfuse.recipe.sets import Sets
 from speechfuse.scoring.corpus import Corpus, Settings, task_corpora
 
 log = logging.getLogger(__name__)
+_COMBINATION = 2  # raise it when the same settings come to choose other texts
 SCREEN = "screen"  # in --expdir: the screen's own experiments
 
 
@@ -179,7 +180,7 @@ class Experiment:
         self.require(self.model_folder, self.keys.model, stage=4)
         weights = [pretrained.file_digest(path, self._memos) for path in self.model_folder.rglob("*.safetensors")]
         voters = {source.system: source.text_key for source in map(self.sources.__getitem__, self.config.voters)}
-        combined = self.config.decode.combine and (voters, self.config.score.normalizer)
+        combined = self.config.decode.combine and (voters, self.config.score.normalizer, _COMBINATION)
         return key_of(self.keys.model, sorted(weights), self.decode_key, combined, self.sets.key(name, labelled=False))
 
     def require(self, output: Path, key: str, stage: int) -> None:

@@ -68,3 +68,9 @@ def test_consensus_takes_the_text_that_the_likely_ones_agree_with():
     texts = ["x y z", "a b c", "a b d", "a e c"]
     candidates = Candidates(texts, {"llm": [0, -0.5, -0.6, -0.6]}, {})
     assert [texts[candidates.best([1, 0], consensus)] for consensus in (False, True)] == ["x y z", "a b c"]
+
+
+def test_a_runaway_text_cannot_win_by_its_length():
+    texts = ["ik kom", "ik kom er", "ik " + "niet " * 80]
+    candidates = Candidates(texts, {"whisper": [-1, -2, -5], "ctc": [-9, -12, -900]}, {})
+    assert candidates.best([2.4, 0.2, 0.9], consensus=False) == 0
