@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,14 @@ os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def without_speechbrains_aliases():
+    """They import optional libraries when touched, and hypothesis touches every module in sys.modules."""
+    for name in [name for name in sys.modules if name.startswith("speechbrain.")]:
+        if type(sys.modules[name]).__name__ == "DeprecatedModuleRedirect":
+            del sys.modules[name]
 
 
 @pytest.fixture(scope="session")

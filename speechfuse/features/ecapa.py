@@ -65,13 +65,12 @@ class EcapaFrames(nn.Module):
 
     def __init__(self, mels: int, dilations: Sequence[int], **sizes: Any) -> None:
         super().__init__()
-        import_extra("speechbrain", "ecapa", "ECAPA-TDNN")
-        from speechbrain.lobes.features import Fbank
+        features = import_extra("speechbrain.lobes.features", "ecapa", "ECAPA-TDNN")
         from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
 
         whole = ECAPA_TDNN(mels, dilations=dilations, groups=[1] * len(dilations), **sizes)
         self.mels, self.dilations, self.channels = mels, list(dilations), list(whole.channels)
-        self.fbank, self.blocks, self.mfa = Fbank(n_mels=mels), whole.blocks, whole.mfa
+        self.fbank, self.blocks, self.mfa = features.Fbank(n_mels=mels), whole.blocks, whole.mfa
 
     def weights(self) -> dict[str, Tensor]:
         """The parameters, and batch norm's running statistics."""

@@ -122,4 +122,5 @@ def test_the_scorer_finds_the_turns_whatever_the_transcripts_hold(texts):
     turns = segments(("AB"[n % 2], 0, 1, text) for n, text in enumerate(texts))
     (corpus,) = by_language({"c": conversation("c", Audio("r.wav"), turns).text}, {}, {}, Settings())
     normalize = get_normalizer("basic", "")
-    assert corpus.turns()[0][1:] == [(str(n % 2), normalize(text)) for n, text in enumerate(texts)]
+    spoken = [(str(n % 2), normalize(text)) for n, text in enumerate(texts) if text.strip()]
+    assert corpus.turns()[0] == (spoken or [("0", "")])

@@ -118,7 +118,7 @@ def test_a_run_with_other_settings_leaves_the_table_alone():
 
 def test_without_the_cache_each_row_says_what_to_run(capsys):
     shutil.rmtree("dump")
-    assert run("--stage=6") == 1 and capsys.readouterr().err.count("Run stage 2") == 3
+    assert run("--stage=6") == 1 and capsys.readouterr().err.count("Run stage 2") == 2  # and one starts from these
 
 
 def test_a_failed_row_stops_only_those_that_start_from_it(capsys):
@@ -158,7 +158,7 @@ def test_the_manuals_fusion_joins_a_table_and_trains_again_when_edited(trained, 
     code = re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1]
     row = re.search(r"```yaml\n# conf/tables/with_mine.yaml\n(.*?)```", MANUAL, re.DOTALL)[1]
     Path("conf/tables/with_mine.yaml").write_text(row.replace("fusion_2_english", "mine"))
-    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.syspath_prepend(Path.cwd())  # before the folder of any other test's my_fusion.py
 
     def edit(text):
         Path("my_fusion.py").write_text(text)

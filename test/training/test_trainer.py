@@ -31,9 +31,9 @@ def test_the_rate_rises_then_falls():
 def test_training_stops_early_and_keeps_the_best_epoch(models, tmp_path):
     trainer, losses, snapshots = make_trainer(models, epochs=9), iter([3, 4, 2, 2.5, 2.1, 1]), []
 
-    def validate(_):
+    def validate(*_):
         snapshots.append({name: weight.clone() for name, weight in trainer.weights.items()})
-        return next(losses)
+        return next(losses), {}
 
     trainer.validate = validate
     history = trainer.fit(TRAIN, VALID, tmp_path / "checkpoint")
