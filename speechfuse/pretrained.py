@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from safetensors import SafetensorError
 
-from speechfuse.config import EncoderConfig, Pretrained
+from speechfuse.config import Config, EncoderConfig, Pretrained
 from speechfuse.errors import UserError, some
 from speechfuse.files import read_text, write_text
 from speechfuse.keys import file_stamp, key_of
@@ -106,6 +106,11 @@ def read_tensors(path: Path) -> dict[str, Any]:
     if not isinstance(weights, dict):
         raise UserError(f"{path} is damaged, or holds something other than weights. Download it again.")
     return weights
+
+
+def pin_all(config: Config, memos: Path) -> Config:
+    encoders = {name: pin(settings, memos) for name, settings in config.encoders.items()}
+    return config.model_copy(update={"encoders": encoders, "llm": pin(config.llm, memos)})
 
 
 def load(auto_class: Any, source: Pretrained, **options: Any) -> Any:

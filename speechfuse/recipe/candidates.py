@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from torch import empty
+from torch import Tensor
 
 from speechfuse.data.probe import Clip
 from speechfuse.decoding.combination import Candidates, listed_scores
@@ -25,23 +25,25 @@ class Proposer:
 
     def propose(self, clips: Sequence[Clip], parts: Mapping[str, Mapping[str, str]]) -> dict[str, Candidates]:
         """`parts` has each clip's own texts of the LLM and the CTC model."""
-        config, ctc, pools = self.config, self.ctc, {}
         by_id = {clip.utterance.id: clip for clip in clips}
-        for key, heard in (
-            ctc_outputs(ctc, clips, config, self.sources) if ctc else dict.fromkeys(by_id, empty(0)).items()
-        ):
-            clip = by_id[key]
-            passes = {source.system: first_pass(config.text, source, clip) for source in self.decoders}
-            texts = [*(text for listed in passes.values() for text in listed), *parts[key].values()]
-            if ctc and config.decode.ctc_beam > 1:
-                chances = heard.double().softmax(dim=-1).cpu().numpy()
-                texts += map(ctc.alphabet.text, likeliest_spellings(chances, config.decode.ctc_beam))
-            texts = list(dict.fromkeys(texts))
-            scores = {name: listed_scores(texts, listed) for name, listed in passes.items()}
-            if ctc:
-                scores["ctc"] = ctc_scores(heard, ctc.alphabet, texts)
-            if self.ngram:
-                scores["ngram"] = list(map(self.ngram.score, texts))
-            own = {name: next(iter(listed)) for name, listed in passes.items()} | dict(parts[key])
-            pools[key] = Candidates(texts, scores, own)
+        if not self.ctc:
+            return {key: self._pool(clip, parts[key]) for key, clip in by_id.items()}
+        outputs = ctc_outputs(self.ctc, clips, self.config, self.sources)
+        pools = {key: self._pool(by_id[key], parts[key], heard) for key, heard in outputs}
         return {key: pools[key] for key in by_id}
+
+    def _pool(self, clip: Clip, parts: Mapping[str, str], heard: Tensor | None = None) -> Candidates:
+        """`heard` are the CTC model's logits, if there is one."""
+        config, ctc = self.config, self.ctc
+        passes = {source.system: first_pass(config.text, source, clip) for source in self.decoders}
+        texts = [*(text for listed in passes.values() for text in listed), *parts.values()]
+        if ctc and heard is not None and config.decode.ctc_beam > 1:
+            chances = heard.double().softmax(dim=-1).cpu().numpy()
+            texts += map(ctc.alphabet.text, likeliest_spellings(chances, config.decode.ctc_beam))
+        texts = list(dict.fromkeys(texts))
+        scores = {name: listed_scores(texts, listed) for name, listed in passes.items()}
+        if ctc and heard is not None:
+            scores["ctc"] = ctc_scores(heard, ctc.alphabet, texts)
+        if self.ngram:
+            scores["ngram"] = list(map(self.ngram.score, texts))
+        return Candidates(texts, scores, {name: next(iter(listed)) for name, listed in passes.items()} | dict(parts))

@@ -35,11 +35,7 @@ class Experiment:
     def __init__(self, options: Options, start: "Experiment | None" = None) -> None:
         config, self._memos, self.start = configure(options), options.dumpdir / "models", start
         self.origin = Origin(options.pretrained_model, self._memos) if options.pretrained_model else None
-        if self.origin:
-            config = self.origin.pin(config)
-        else:
-            encoders = {name: pretrained.pin(settings, self._memos) for name, settings in config.encoders.items()}
-            config = config.model_copy(update={"encoders": encoders, "llm": pretrained.pin(config.llm, self._memos)})
+        config = self.origin.pin(config) if self.origin else pretrained.pin_all(config, self._memos)
         if not config.train.epochs:
             if not self.origin or start:
                 raise UserError("train.epochs=0 scores a trained model as it is, and needs --pretrained_model.")

@@ -51,17 +51,10 @@ def find(languages: Mapping[str, Language], supplied: Sequence[Path], split: str
     return found
 
 
-def buffer(found: Found, size: int, seed: int) -> list[Utterance]:
-    """A seeded choice of `size` utterances per language, under ids that no other language or folder has."""
-    chosen = []
-    for lang, folders in sorted(found.items()):
-        named = [
-            each._replace(id=f"old-{lang}-{number}-{each.id}")
-            for number, utterances in enumerate(folders.values())
-            for each in utterances
-        ]
-        chosen += sorted(named, key=lambda each: key_of(seed, each.id))[:size]
-    return sorted(chosen, key=lambda each: each.id)
+def buffer(lang: str, sets: Iterable[Sequence[Utterance]], size: int, seed: int) -> list[Utterance]:
+    """A seeded choice of one language's utterances, under ids that no other language or set has."""
+    named = [each._replace(id=f"old-{lang}-{number}-{each.id}") for number, own in enumerate(sets) for each in own]
+    return sorted(sorted(named, key=lambda each: key_of(seed, each.id))[:size], key=lambda each: each.id)
 
 
 def not_at_hand(model: Path, missing: Mapping[str, Language]) -> UserError:

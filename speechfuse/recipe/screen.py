@@ -64,7 +64,8 @@ def screen(options: Options, layers: Mapping[str, Sequence[int]], fusions: Seque
     best = {}
     for stream in streams:
         tried = {f"{stream}, layer {n}": [f"encoders.{stream}.layer={n}"] for n in layers.get(stream, ())}
-        for name, settings in (tried := tried or {stream: []}).items():
+        tried = tried or {stream: []}
+        for name, settings in tried.items():
             work.train(name, experiment := work.open([f"streams={json.dumps([stream])}", *settings]))
         winner = work.ranked(experiment, list(tried), "cer")[0]["system"]
         best[winner] = tried[winner]

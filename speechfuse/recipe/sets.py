@@ -99,7 +99,7 @@ class Sets:
         samples = {}
         for lang in langs:
             if own := self._found(split).get(lang):
-                utterances = replay.buffer({lang: own}, size, seed)
+                utterances = replay.buffer(lang, own.values(), size, seed)
                 memo = self.options.dumpdir / "audio" / f"{key_of([each.audio for each in utterances])}.json"
                 samples[lang] = probe(utterances, memo, self.options.nj)
         return samples

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from torch import Tensor
 
 from speechfuse import pretrained
-from speechfuse.config import Config, load_config
+from speechfuse.config import load_config
 from speechfuse.errors import UserError
 from speechfuse.files import atomic
 from speechfuse.model.description import Language
@@ -32,12 +32,6 @@ def _fill(model: Skeleton, weights: Mapping[str, Tensor], path: Path) -> None:
     model.load_state_dict({name: weights[slam_name(name)].clone() for name in own}, strict=False, assign=True)
 
 
-def _pinned(config: Config) -> Config:
-    with TemporaryDirectory() as memos:
-        encoders = {name: pretrained.pin(settings, Path(memos)) for name, settings in config.encoders.items()}
-        return config.model_copy(update={"encoders": encoders, "llm": pretrained.pin(config.llm, Path(memos))})
-
-
 def import_checkpoint(
     source: str, out: Path, config_name: str, overrides: Sequence[str] = (), langs: Sequence[str] = ()
 ) -> str:
@@ -47,7 +41,8 @@ def import_checkpoint(
     preset = find_preset(config_name)
     config = load_config(preset.config, ["prompt.joined=true", *overrides])
     weights = read_checkpoint(path := find_checkpoint(source))
-    config = _pinned(complete(config, preset.config, measure(weights), path))
+    with TemporaryDirectory() as memos:
+        config = pretrained.pin_all(complete(config, preset.config, measure(weights), path), Path(memos))
     model = Skeleton(config, [stream_shape(config, preset.config)])
     _fill(model, weights, path)
 
