@@ -1,11 +1,12 @@
 """Batched beam search. Greedy search is a beam of one. Utterances leave the batch as they finish."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 from torch import Tensor
 
 from speechfuse.config import DecodeConfig
+from speechfuse.decoding.drafts import Drafts, Guesser
 from speechfuse.decoding.guards import GUARDS, Guard
 
 
@@ -17,6 +18,14 @@ class Scorer(Protocol):
 
     def advance(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         """Score new rows, of which row i is the last call's row `parents[i]` followed by `tokens[i]`."""
+
+
+class Verifier(Scorer, Protocol):
+    def read(self, parents: Sequence[int], blocks: Sequence[Sequence[int]], kept: Sequence[int]) -> Tensor:
+        """Score [rows, positions, vocabulary] after each token of `blocks`, which follow `kept` of a parent's own."""
+
+
+Choices = Sequence[Sequence[tuple[float, int]]]  # for each position of a row, the likeliest next tokens' scores
 
 
 class Hypothesis(NamedTuple):
@@ -46,7 +55,20 @@ class _Beam:
         """What a guard cut off does not count as length, or cheap repeats would make a loop the best."""
         return finished.score / (len(finished.tokens) + (not finished.guard)) ** self.settings.length_penalty
 
-    def extend(self, candidates: list[Hypothesis]) -> None:
+    def take(self, rows: Sequence[tuple[int, Choices]], guess: Sequence[int]) -> None:
+        """Go on by a token, and by one more for each token of `guess` that the search itself chooses."""
+        for at, guessed in enumerate([*guess, None]):
+            self._extend(
+                [
+                    Hypothesis((*parent.tokens, token), parent.score + score, row)
+                    for parent, (row, choices) in zip(self.live, rows, strict=True)
+                    for score, token in choices[at]
+                ]
+            )
+            if not self.live or self.live[0].tokens[-1] != guessed:
+                return
+
+    def _extend(self, candidates: list[Hypothesis]) -> None:
         size, divisor = self.settings.beam, len(candidates[0].tokens) ** self.settings.length_penalty
         self.live = []
         for rank, candidate in enumerate(sorted(candidates, key=lambda candidate: -candidate.score)):
@@ -61,30 +83,51 @@ class _Beam:
             self.live = []
 
 
+def _likeliest(scores: Tensor, count: int) -> list[Choices]:
+    best = scores.topk(min(count, scores.shape[-1]))
+    return [
+        [list(zip(*position, strict=True)) for position in zip(*row, strict=True)]
+        for row in zip(best.values.tolist(), best.indices.tolist(), strict=True)
+    ]
+
+
 def search_all(
-    scorer: Scorer, limits: Sequence[int], eos: int, settings: DecodeConfig, guards: Sequence[Guard] = GUARDS
+    scorer: Scorer,
+    limits: Sequence[int],
+    eos: int,
+    settings: DecodeConfig,
+    guards: Sequence[Guard] = GUARDS,
+    drafts: Sequence[Drafts] = (),
 ) -> list[list[Hypothesis]]:
-    """Return each utterance's hypotheses, best first. `limits` are the most tokens that each may have."""
+    """Return each utterance's hypotheses, best first. `limits` are the most tokens that each may have.
+
+    `drafts` need a `Verifier`. They speed up a greedy search, and do not change what it finds.
+    """
     beams = [_Beam(limit, eos, settings, guards) for limit in limits]
-    scores = scorer.start()
+    guesser = Guesser(drafts) if any(drafts) and settings.beam == 1 else None
+    scores, guesses = scorer.start()[:, None], list[Sequence[int]]([()] * len(beams))
     while True:
-        best = scores.topk(min(settings.beam + 1, scores.shape[1]))  # enough to fill a beam even if one is EOS
-        rows = enumerate(zip(best.values.tolist(), best.indices.tolist(), strict=True))
-        for beam in (beam for beam in beams if beam.live):
-            beam.extend(
-                [
-                    Hypothesis((*parent.tokens, token), parent.score + score, row)
-                    for parent, (row, choices) in zip(beam.live, rows, strict=False)
-                    for score, token in zip(*choices, strict=True)
-                ]
-            )
+        rows = enumerate(_likeliest(scores, settings.beam + 1))  # enough to fill a beam even if one is EOS
+        for beam, guess in zip([beam for beam in beams if beam.live], guesses, strict=False):
+            beam.take([next(rows) for _ in beam.live], guess)
         if not (live := [hypothesis for beam in beams for hypothesis in beam.live]):
             return [beam.finished for beam in beams]
-        scores = scorer.advance([hypothesis.row for hypothesis in live], [hypothesis.tokens[-1] for hypothesis in live])
+        parents = [hypothesis.row for hypothesis in live]
+        if guesser:
+            guesses = guesser({at: beam.live[0].tokens for at, beam in enumerate(beams) if beam.live}, limits)
+            blocks = [[each.tokens[-1], *guess] for each, guess in zip(live, guesses, strict=True)]
+            scores = cast(Verifier, scorer).read(parents, blocks, [len(each.tokens) - 1 for each in live])
+        else:
+            scores = scorer.advance(parents, [hypothesis.tokens[-1] for hypothesis in live])[:, None]
 
 
 def search(
-    scorer: Scorer, limits: Sequence[int], eos: int, settings: DecodeConfig, guards: Sequence[Guard] = GUARDS
+    scorer: Scorer,
+    limits: Sequence[int],
+    eos: int,
+    settings: DecodeConfig,
+    guards: Sequence[Guard] = GUARDS,
+    drafts: Sequence[Drafts] = (),
 ) -> list[Hypothesis]:
     """Return the best hypothesis of each utterance."""
-    return [hypotheses[0] for hypotheses in search_all(scorer, limits, eos, settings, guards)]
+    return [hypotheses[0] for hypotheses in search_all(scorer, limits, eos, settings, guards, drafts)]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from speechfuse.config import DecodeConfig
 from speechfuse.decoding.combination import Candidates
 from speechfuse.decoding.guards import GUARDS, length_guard
-from speechfuse.decoding.scorer import LLMScorer
+from speechfuse.decoding.scorer import LLMScorer, can_verify
 from speechfuse.decoding.search import search
 from speechfuse.model.speech_llm import Example, SpeechLLM
 from speechfuse.model.tokens import Tokens
@@ -40,8 +40,9 @@ def transcribe_batch(
 ) -> list[Transcript]:
     """Unless `guarded`, only its limit ends a text that the LLM does not end."""
     guards = GUARDS if guarded else [length_guard]
+    drafts = [example.drafts for example in examples] if can_verify(model.llm) else []
     with model.device.autocast():
-        hypotheses = search(LLMScorer(model.llm, model.embed(examples)), limits, tokens.eos, settings, guards)
+        hypotheses = search(LLMScorer(model.llm, model.embed(examples)), limits, tokens.eos, settings, guards, drafts)
         shares = None if model.bridge is None else model.bridge.shares([example.speech for example in examples])
     transcripts = []
     for row, hypothesis in enumerate(hypotheses):

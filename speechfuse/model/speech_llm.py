@@ -27,6 +27,7 @@ class Example(NamedTuple):
     answer: Sequence[int] = ()  # ends with EOS; empty when decoding
     shortened: Shortened | None = None
     transcript: str = ""  # the answer as text, for an auxiliary loss
+    drafts: Sequence[Sequence[int]] = ()  # likely answers, which only speed up decoding
 
 
 def _load_llm(settings: LlmConfig, device: Device) -> Any:

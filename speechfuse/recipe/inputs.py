@@ -68,7 +68,9 @@ class Inputs:
                 self.left_out[clip.utterance.id] = f"too long: {length} positions, and the LLM has {tokens.context}"
                 continue
             self.clips.append(clip)
-            self.examples.append(Example((), prompt, answer, shortened, transcript))
+            likely = [] if labelled or task != "text" else dict.fromkeys(filter(None, [*passes, spelled]))
+            drafts = [tokens.answer(text) for text in likely]
+            self.examples.append(Example((), prompt, answer, shortened, transcript, drafts))
             self.lengths.append(length)
             self.groups.append((clip.utterance.lang, task))
         self.answers = [example.answer for example in self.examples]

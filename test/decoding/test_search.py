@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from speechfuse.config import DecodeConfig
 from speechfuse.decoding.guards import generous_rate, length_guard, loop_start, token_limit, without_loop
-from speechfuse.decoding.scorer import LLMScorer
+from speechfuse.decoding.scorer import LLMScorer, can_verify
 from speechfuse.decoding.search import search
 from speechfuse.decoding.transcripts import transcribe_batch
 from speechfuse.model.tokens import Tokens
@@ -28,6 +28,31 @@ def test_a_batch_gives_what_generate_gives_each_utterance_alone(tmp_path, kind, 
         options = {"num_beams": beam, "max_new_tokens": limit, "eos_token_id": eos, "do_sample": False}
         expected = model.llm.generate(inputs_embeds=prefix[None], **options)[0].tolist()
         assert [*hypothesis.tokens, *([] if hypothesis.guard else [eos])] == expected
+
+
+@pytest.mark.parametrize("kind", tiny.LLMS)
+@torch.no_grad()
+def test_drafts_save_passes_and_change_nothing(tmp_path, kind):
+    model = tiny.speech_llm(tiny.config_for(tiny.save_llm(tmp_path, kind), lora=None))
+    prefixes = model.embed([example._replace(answer=()) for example in tiny.random_examples(5)])
+    limits, passes = [40, 3, 33, 25, 38], []
+    model.llm.register_forward_hook(lambda *_: passes.append(1))
+    plain = search(LLMScorer(model.llm, prefixes), limits, EOS, DecodeConfig(), [length_guard])
+    right, plain_passes = [list(each.tokens) for each in plain], len(passes)
+    drafts = [
+        [right[0]],
+        [[*right[1], 7, 7, 7]],
+        [[9, 9], [*right[2][:5], 200, 201, *right[2][6:20], *right[2][22:]]],
+        [right[3][::-1], right[3]],
+        [right[4][3:]],
+    ]
+    if can_verify(model.llm):
+        found = search(LLMScorer(model.llm, prefixes), limits, EOS, DecodeConfig(), [length_guard], drafts)
+        assert [(each.tokens, each.guard) for each in found] == [(each.tokens, each.guard) for each in plain]
+        assert [each.score for each in found] == pytest.approx([each.score for each in plain], abs=1e-3)
+        assert len(passes) - plain_passes < plain_passes / 2
+    else:
+        assert kind not in ("llama", "apertus")
 
 
 class Script:
