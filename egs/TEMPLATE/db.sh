@@ -2,6 +2,7 @@
 # Where the corpora are on this machine: each recipe's default for --corpus_dir.
 # Where a path is empty, stage 0 downloads the corpus into the recipe's downloads/.
 ASTERISK=
+ASTERISK_LANGUAGES=
 FILLETS=
 MINI_LIBRISPEECH=
 LIBRISPEECH=

@@ -1,9 +1,7 @@
-# For the tables: two stock Whispers, and the LLM on speech vectors from a CTC model of their fusion.
-extends: ../../mini_librispeech/conf/vectors.yaml
+# For the tables: two stock Whispers, and few speech vectors. With so little data, first passes carry the words.
+extends: ../../mini_librispeech/conf/plain.yaml
 encoders:
-  whisper: null
   wav2vec2: null
-  base: {model: openai/whisper-base}
-  small: {model: openai/whisper-small}
-frame_ms: 40
-ctc: {width: 256, layers: 3, epochs: 10, batch_size: 16, augment: {}}
+  tiny: {model: openai/whisper-tiny, window: trimmed}
+frame_ms: 240
+train: {epochs: 1, batch_size: 4}

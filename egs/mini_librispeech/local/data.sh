@@ -13,6 +13,8 @@ speechfuse subset "$2/train" "$2/train_15" --minutes 15
 speechfuse subset "$2/all/dev-clean" "$2/valid" --minutes 10 --speakers 12
 speechfuse subset "$2/all/dev-clean" "$2/test" --minutes 18 --apart_from "$2/valid"
 
-speechfuse conversations simulate "$2/train" "$2/train_diarized" --min_speakers 1
+# Most training clips are so long that only two fit a conversation, so these are made of the short ones.
+speechfuse prepare librispeech "$1/train-clean-5" "$2/short" --max_seconds 10 --as_set train
+speechfuse conversations simulate "$2/short/train" "$2/train_diarized"
 speechfuse conversations simulate "$2/valid" "$2/valid_diarized"
 speechfuse conversations simulate "$2/test" "$2/test_diarized"

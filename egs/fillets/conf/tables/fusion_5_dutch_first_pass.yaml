@@ -1,17 +1,18 @@
 title: First passes on Fish Fillets
-baseline: fusion
+baseline: whisper_own_decoder
+set_suffix: _small
 rows:
-  base_own_decoder: {of: fusion, system: "own:base"}
-  small_own_decoder: {of: fusion, system: "own:small"}
+  whisper_own_decoder: {of: fusion, system: "own:whisper"}
+  tiny_own_decoder: {of: fusion, system: "own:tiny"}
   fusion: {}
-  fusion+base:
+  fusion+whisper:
     start: fusion
-    settings: {prompt: {first_pass: [base]}}
-  fusion+small:
+    settings: {prompt: {first_pass: [whisper]}}
+  fusion+tiny:
     start: fusion
-    settings: {prompt: {first_pass: [small]}}
+    settings: {prompt: {first_pass: [tiny]}}
   fusion+all:
     start: fusion
-    settings: {prompt: {first_pass: [base, small]}}
+    settings: {prompt: {first_pass: [whisper, tiny]}}
   text_only+all:
-    settings: {streams: [], ctc: null, shorten: null, prompt: {first_pass: [base, small]}}
+    settings: {streams: [], prompt: {first_pass: [whisper, tiny]}}

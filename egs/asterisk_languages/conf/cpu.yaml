@@ -1,0 +1,10 @@
+# The LLM gets speech vectors alone: one per character that the CTC model hears.
+extends: ../../mini_librispeech/conf/vectors.yaml
+encoders:
+  wav2vec2: {layer: 6}
+frame_ms: 40
+ctc: {width: 256, layers: 3, epochs: 20, batch_size: 4, augment: {}}
+text:
+  spell_numbers: true
+score:
+  metrics: [cer, wer]
