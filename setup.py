@@ -6,7 +6,7 @@ from setuptools import find_packages, setup
 
 setup(
     name="speechfuse",
-    version="0.2.0",
+    version="0.3.0",
     description="Recipes for speech recognition with fused speech encoders and an LLM",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -38,6 +38,7 @@ setup(
         "safetensors>=0.8",
         "scipy>=1.13",
         "sentencepiece>=0.2",
+        "silero-vad~=6.3",
         "soundfile>=0.13",
         "soxr~=1.0",
         "torch~=2.14.1",

@@ -57,8 +57,13 @@ def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
     write_text(path, json.dumps(value, indent=indent, ensure_ascii=False) + "\n")
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, kind: type = object) -> Any:
     try:
-        return json.loads(read_text(path))
+        value = json.loads(read_text(path))
+    except FileNotFoundError:
+        raise UserError(f"{path} is missing. Restore it.") from None
     except json.JSONDecodeError as error:
         raise UserError(f"{path}:{error.lineno}: the file is damaged ({error.msg}). Restore or remove it.") from None
+    if not isinstance(value, kind):
+        raise UserError(f"{path} is damaged: it holds something else. Restore or remove it.")
+    return value

@@ -42,7 +42,7 @@ def _folder_digest(folder: Path, memos: Path) -> str:
     return _remembered(memo, lambda: key_of({path.name: _hash(path) for path in files}))
 
 
-def _unavailable(model: str, error: Exception) -> UserError:
+def unavailable(model: str, error: Exception) -> UserError:
     cause = str(error).strip().split("\n")[0]
     if Path(model).expanduser().is_dir():
         remedy = "Check that the folder holds the whole model."
@@ -65,12 +65,12 @@ def fetch(source: Pretrained, name: str) -> Path:
 
     if (folder := Path(source.model).expanduser()).is_dir():
         if not (folder / name).is_file():
-            raise _unavailable(source.model, FileNotFoundError(f"it has no {name}."))
+            raise unavailable(source.model, FileNotFoundError(f"it has no {name}."))
         return folder / name
     try:
         return Path(hub.hf_hub_download(source.model, name, revision=source.revision))
     except (OSError, ValueError) as error:
-        raise _unavailable(source.model, error) from None
+        raise unavailable(source.model, error) from None
 
 
 def pin(source: P, memos: Path) -> P:
@@ -90,7 +90,7 @@ def pin(source: P, memos: Path) -> P:
     try:
         cached = [hub.try_to_load_from_cache(source.model, name, revision=source.revision) for name in names]
     except (OSError, ValueError) as error:
-        raise _unavailable(source.model, error) from None
+        raise unavailable(source.model, error) from None
     found = next((path for path in cached if isinstance(path, str)), None) or fetch(source, names[0])
     return source.model_copy(update={"revision": Path(found).parent.name})
 
@@ -124,7 +124,7 @@ def load(auto_class: Any, source: Pretrained, **options: Any) -> Any:
             str(Path(source.model).expanduser()), revision=source.revision, trust_remote_code=False, **options
         )
     except (OSError, ValueError, SafetensorError) as error:
-        raise _unavailable(source.model, error) from None
+        raise unavailable(source.model, error) from None
 
 
 def load_tokenizer(source: Pretrained, **options: Any) -> Any:

@@ -11,6 +11,7 @@ from speechfuse.errors import UserError
 # Only the chosen command's module is imported, so that none pays for another's libraries.
 COMMANDS = {
     "new-recipe": "write a recipe for your own language and recordings",
+    "transcribe": "transcribe recordings with a trained model",
     "download": "fetch a freely licensed corpus (stage 0)",
     "prepare": "import a corpus, or your own recordings, as data directories (stage 1)",
     "subset": "take a fixed part of a data directory (stage 1)",

@@ -3,7 +3,7 @@
 import argparse
 
 from speechfuse.cli import experiment
-from speechfuse.cli.values import names
+from speechfuse.cli.values import boolean, names
 from speechfuse.errors import UserError
 from speechfuse.table.plan import Plan
 from speechfuse.table.run import run_table
@@ -23,12 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seeds", type=_seeds, default=[], metavar="'N…'", help="train each row once per seed")
     add("--stage", type=int, choices=range(2, 7), default=2, help="the first stage to run for each row")
     add("--stop_stage", type=int, choices=range(2, 7), default=6, help="the last")
-    add("--dry_run", choices=("true", "false"), default="false", help="only list the rows, their sizes and the disk")
+    add(
+        "--dry_run",
+        type=boolean,
+        default=False,
+        metavar="true|false",
+        help="only list the rows, their sizes and the disk",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     plan = Plan(args.table, experiment.read_options(args))
-    if args.dry_run == "true":
+    if args.dry_run:
         from speechfuse.table.dry_run import dry_run
 
         print(dry_run(plan, args.rows, len(args.seeds) or 1), end="")

@@ -26,3 +26,16 @@ def column(argument: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError("expected ROLE=NAME, such as text=Orthography")
     return role, name
+
+
+def placed(argument: str) -> tuple[str, str]:
+    name, _, folder = argument.partition("=")
+    if not folder:
+        raise argparse.ArgumentTypeError("expected NAME=DIR, such as llm=/models/llama")
+    return name, folder
+
+
+def boolean(text: str) -> bool:
+    if text not in ("true", "false"):
+        raise argparse.ArgumentTypeError(f"expected true or false, not {text!r}")
+    return text == "true"

@@ -152,6 +152,7 @@ class LoraConfig(Settings):
 class PromptConfig(Settings):
     text: str = Field(default="Transcribe the speech to text: ", min_length=1)
     first_pass: Names = []
+    turns: bool = False  # the CTC model's text gets speakers' labels, by clustering the speaker encoder's frames
     joined: bool = False  # no space comes between prompt and answer, even where the tokenizer would add one
     translation: str | None = Field(default=None, min_length=1)  # like `text`, named after what it asks for
     topic: str | None = Field(default=None, min_length=1)
@@ -196,6 +197,10 @@ class ModelConfig(Settings):
         return list(self.encoders) if self.streams is None else self.streams
 
     @property
+    def speaker_stream(self) -> str | None:
+        return next((name for name in self.stream_names if self.encoders[name].averaged), None)
+
+    @property
     def tasks(self) -> list[str]:
         """Each is the name of a prompt, and of the file that holds its answers."""
         return [task for task in ("text", "translation", "topic") if getattr(self.prompt, task)]
@@ -237,6 +242,8 @@ class ModelConfig(Settings):
             raise ValueError("shorten, and ctc in prompt.first_pass, need the CTC model. Add `ctc: {}`")
         if self.ctc and (self.ctc.folds == 1 or (self.ctc_in_prompt and not self.ctc.folds)):
             raise ValueError("ctc.folds must be 2 or more, or the LLM learns only to copy. 0 is for shorten alone")
+        if self.prompt.turns and not (self.ctc_in_prompt and self.speaker_stream):
+            raise ValueError("prompt.turns needs ctc in prompt.first_pass, and a speaker encoder among the streams")
         if self.shorten and self.shorten.spell and self.shorten.units > 1:
             raise ValueError("shorten.spell needs a vector per unit. Set shorten.units to 1")
         return self

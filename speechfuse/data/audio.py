@@ -4,6 +4,7 @@ import io
 import os
 import re
 import subprocess
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -67,16 +68,8 @@ def _counts_frames(mp3: Path) -> bool:
         return re.search(rb"(Xing|Info)\0\0\0", stream.read(4096)) is not None
 
 
-def _read_mono(sound: soundfile.SoundFile, frames: int) -> Wave:
-    blocks = [np.zeros(0, np.float32)]
-    while frames > 0 and len(block := sound.read(min(frames, _BLOCK_FRAMES), dtype="float32", always_2d=True)):
-        blocks.append(block.mean(axis=1))
-        frames -= len(block)
-    return np.concatenate(blocks)
-
-
-def read_native(audio: Audio) -> tuple[Wave, int]:
-    """Return the mono samples at the recording's own rate, and that rate."""
+def native_blocks(audio: Audio) -> Iterator[tuple[Wave, int]]:
+    """Yield the mono samples at the recording's own rate a block at a time, each with that rate."""
     try:
         with _open(audio) as sound:
             rate = sound.samplerate
@@ -90,23 +83,41 @@ def read_native(audio: Audio) -> tuple[Wave, int]:
                 raise AudioError(audio, "truncated")
             if first:
                 sound.seek(first)
-            samples = _read_mono(sound, last - first)
-            lacking = min(last, sound.frames) - first - len(samples) > rate // 10 and not audio.piped
+            at = first
+            while at < last and len(block := sound.read(min(last - at, _BLOCK_FRAMES), "float32", always_2d=True)):
+                if not np.isfinite(samples := block.mean(axis=1)).all():
+                    raise AudioError(audio, "holds samples that are not finite numbers")
+                at += len(block)
+                yield samples, rate
+            lacking = min(last, sound.frames) - at > rate // 10 and not audio.piped
             if lacking and (sound.format != "MP3" or _counts_frames(Path(audio.source))):
                 raise AudioError(audio, "truncated")
     except soundfile.LibsndfileError as error:
         raise AudioError(audio, f"unreadable: {error.error_string}") from None
-    if not len(samples):
+    if at == first:
         raise AudioError(audio, "empty")
-    if not np.isfinite(samples).all():
-        raise AudioError(audio, "holds samples that are not finite numbers")
-    return samples, rate
+
+
+def read_native(audio: Audio) -> tuple[Wave, int]:
+    """Return the mono samples at the recording's own rate, and that rate."""
+    blocks, rates = zip(*native_blocks(audio), strict=True)
+    return np.concatenate(blocks), rates[0]
+
+
+def resampled(blocks: Iterable[tuple[Wave, int]]) -> Iterator[Wave]:
+    """A stream of blocks with their rate, at 16 kHz."""
+    stream = None
+    for samples, rate in blocks:
+        if rate != SAMPLE_RATE:
+            stream = stream or soxr.ResampleStream(rate, SAMPLE_RATE, 1)
+        yield stream.resample_chunk(samples) if stream else samples
+    if stream:
+        yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
 def read_audio(audio: Audio) -> Wave:
     """Return the mono samples at 16 kHz."""
-    samples, rate = read_native(audio)
-    return samples if rate == SAMPLE_RATE else soxr.resample(samples, rate, SAMPLE_RATE)
+    return np.concatenate(list(resampled(native_blocks(audio))))
 
 
 def stated_seconds(path: str) -> float:

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from speechfuse.data.audio import AudioError, read_native
+from speechfuse.data.audio import AudioError, Wave, read_native
 from speechfuse.data.datadir import Audio, Utterance, read_datadir
 from speechfuse.files import read_json, write_json
 from speechfuse.keys import file_stamp, key_of
 
 SILENT = "silent"
-_SILENT_PEAK = 10 ** (-60 / 20)  # 60 dB below full scale
+SILENT_PEAK = 10 ** (-60 / 20)  # 60 dB below full scale
 
 
 class Clip(NamedTuple):
@@ -29,13 +29,17 @@ class Clip(NamedTuple):
     problem: str  # why the audio is of no use (`SILENT`, or why it cannot be read); empty if it is sound
 
 
+def is_silent(samples: Wave) -> bool:
+    return bool(np.ptp(samples) / 2 < SILENT_PEAK)
+
+
 def _measure(audio: Audio) -> tuple[str, float, str]:
     try:
         samples, rate = read_native(audio)
     except AudioError as error:
         return "", 0.0, error.reason
     digest = key_of(hashlib.sha256(samples.data).hexdigest(), rate)
-    return digest, len(samples) / rate, SILENT if np.ptp(samples) / 2 < _SILENT_PEAK else ""
+    return digest, len(samples) / rate, SILENT * is_silent(samples)
 
 
 def _stamp(audio: Audio) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -13,25 +13,28 @@ _DISCOUNT = 0.75
 _LETTER_ORDER = 4
 
 
-class _KneserNey:
-    """Interpolated Kneser-Ney smoothing over sequences of items. `base` gives any item's log-probability."""
+def _steps(sequence: Sequence[str], order: int) -> list[tuple[str, ...]]:
+    padded = (*[_EDGE] * (order - 1), *sequence, _EDGE)
+    return [padded[at : at + order] for at in range(len(sequence) + 1)]
 
-    def __init__(self, sequences: Iterable[Sequence[str]], order: int, base: Callable[[str], float]) -> None:
+
+def _count(sequences: Iterable[Sequence[str]], order: int) -> Counter[tuple[str, ...]]:
+    return Counter(step for sequence in sequences for step in _steps(sequence, order))
+
+
+class _KneserNey:
+    """Interpolated Kneser-Ney smoothing of counted n-grams of items. `base` gives any item's log-probability."""
+
+    def __init__(self, counts: Mapping[tuple[str, ...], int], order: int, base: Callable[[str], float]) -> None:
         self.order, self.base = order, base
         self.after: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
-        for sequence in sequences:
-            for context, item in self._steps(sequence):
-                # A shorter context counts an item once per longer context that it followed.
-                for start in range(order):
-                    counts = self.after[context[start:]]
-                    counts[item] += 1
-                    if counts[item] > 1:
-                        break
+        for step, count in counts.items():
+            # A shorter context counts an item once per longer context that it followed.
+            for start in range(order):
+                self.after[step[start:-1]][step[-1]] += 1 if start else count
+                if start and self.after[step[start:-1]][step[-1]] > 1:
+                    break
         self.totals = {context: counts.total() for context, counts in self.after.items()}
-
-    def _steps(self, sequence: Sequence[str]) -> list[tuple[tuple[str, ...], str]]:
-        padded = (*[_EDGE] * (self.order - 1), *sequence, _EDGE)
-        return [(padded[at : at + self.order - 1], item) for at, item in enumerate(padded[self.order - 1 :])]
 
     def next(self, context: tuple[str, ...], item: str) -> float:
         shorter = self.next(context[1:], item) if context else self.base(item)
@@ -42,16 +45,21 @@ class _KneserNey:
         return float(mass) - math.log(self.totals[context])
 
     def score(self, sequence: Sequence[str]) -> float:
-        return sum(self.next(context, item) for context, item in self._steps(sequence))
+        return sum(self.next(step[:-1], step[-1]) for step in _steps(sequence, self.order))
+
+
+def count_ngrams(texts: Iterable[str], order: int) -> dict[str, int]:
+    """By the words, parted by spaces. They are sorted, so that the texts cannot be read from their order."""
+    return {" ".join(step): count for step, count in sorted(_count(map(WORD.findall, texts), order).items())}
 
 
 class Ngram:
-    def __init__(self, texts: Iterable[str], order: int) -> None:
-        sentences = [WORD.findall(text) for text in texts]
-        words = sorted({word for sentence in sentences for word in sentence})
+    def __init__(self, ngrams: Mapping[str, int], order: int) -> None:
+        counts = {tuple(step.split(" ")): count for step, count in ngrams.items()}
+        words = sorted({step[-1] for step in counts} - {_EDGE})
         uniform = -math.log(len(set("".join(words))) + 2)  # the end, and any other letter, are two more
-        letters = _KneserNey(words, _LETTER_ORDER, lambda _: uniform)
-        self._words = _KneserNey(sentences, order, lambda word: letters.score(word.strip()))
+        letters = _KneserNey(_count(words, _LETTER_ORDER), _LETTER_ORDER, lambda _: uniform)
+        self._words = _KneserNey(counts, order, lambda word: letters.score(word.strip()))
 
     def score(self, text: str) -> float:
         """The log-probability of a whole transcript."""

@@ -8,10 +8,11 @@ import torch
 from numpy.typing import NDArray
 
 from speechfuse.config import DecodeConfig
-from speechfuse.decoding.combination import Candidates
+from speechfuse.decoding.combination import Candidates, Combination
 from speechfuse.decoding.guards import GUARDS, length_guard
 from speechfuse.decoding.scorer import LLMScorer, can_verify
 from speechfuse.decoding.search import search
+from speechfuse.decoding.timing import Letters
 from speechfuse.model.speech_llm import Example, SpeechLLM
 from speechfuse.model.tokens import Tokens
 
@@ -22,11 +23,15 @@ class Transcript(NamedTuple):
     shares: NDArray[np.float16] | None = None  # [T, streams], where the fusion is a gate
     parts: Mapping[str, str] = {}  # the own text of `llm` and of `ctc`
     candidates: Candidates | None = None
+    letters: Letters | None = None  # what the CTC model heard, and when
 
-    def with_fallback(self, spelled: str) -> "Transcript":
+    def with_ctc(self, spelled: str, letters: Letters | None) -> "Transcript":
         """Add the CTC model's text, and use it where the LLM would not stop or had no room."""
         text = spelled if self.guard in ("loop", "length", "too_long") else self.text
-        return self._replace(text=text, parts={**self.parts, "ctc": spelled})
+        return self._replace(text=text, parts={**self.parts, "ctc": spelled}, letters=letters)
+
+    def chosen(self, combination: Combination | None) -> str:
+        return combination.choose(self.candidates) if combination and self.candidates else self.text
 
 
 @torch.inference_mode()

@@ -13,6 +13,7 @@ from torch import Tensor
 from speechfuse.config import EncoderConfig
 from speechfuse.data.audio import SAMPLE_RATE, Wave
 from speechfuse.data.batching import split_by_length
+from speechfuse.decoding.timing import Letters
 from speechfuse.device import Device
 from speechfuse.errors import UserError
 from speechfuse.features.windows import EncoderInfo
@@ -52,6 +53,14 @@ class Encoder(ABC):
 
         Either all requests ask for text, or none does. What is not asked for is ignored, and may be empty.
         """
+
+    @property
+    def spells(self) -> bool:
+        """Whether it has a CTC head that `letters` can run on its frames."""
+        return False
+
+    def letters(self, frames: NDArray[np.float16]) -> Letters:
+        raise NotImplementedError
 
     def cost(self, request: Request) -> int:
         """How many samples a request occupies in a batch."""

@@ -1,27 +1,26 @@
 """One encoder as the stages see it: frames and text for a clip, from the cache wherever it has them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from tqdm import tqdm
 
-from speechfuse.config import EncoderConfig, ModelConfig, RunConfig
+from speechfuse.config import EncoderConfig, RunConfig
 from speechfuse.data.audio import SAMPLE_RATE, read_audio
 from speechfuse.data.batching import split_in_order
 from speechfuse.data.probe import Clip
 from speechfuse.features.cache import FrameCache, Frames, TextCache
 from speechfuse.features.imported_folder import ImportedFolder
-from speechfuse.features.registry import open_encoder, refuse_foreign_settings, weights_key
+from speechfuse.features.registry import open_encoder, weights_key
+from speechfuse.features.supply import Supply
 from speechfuse.features.windows import EncoderInfo
 from speechfuse.keys import key_of
-from speechfuse.model.description import StreamShape
 
 if TYPE_CHECKING:
-    from speechfuse.features.encoder import Encoded, Encoder
+    from speechfuse.features.encoder import Encoded
 
-STOCK = " (stock)"  # ends the name of a tuned encoder's untuned twin, which only gives its row in the results
 _SHARD_SECONDS = 1200
 
 
@@ -37,8 +36,8 @@ def _text_id(clip: Clip) -> tuple[str, str]:
     return clip.digest, clip.utterance.lang
 
 
-class Source:
-    """`settings` must be pinned to a revision. torch is imported only if the encoder has to run.
+class Source(Supply):
+    """`settings` must be pinned to a revision.
 
     An imported folder goes by utterance id and not by audio, so it is read in place and never cached.
     """
@@ -46,11 +45,8 @@ class Source:
     def __init__(
         self, name: str, settings: EncoderConfig, dumpdir: Path, run: RunConfig, tuning_data: str = ""
     ) -> None:
-        refuse_foreign_settings(settings)
-        self.name, self.settings, self.run = name, settings, run
-        self.system = f"{'tuned' if settings.tune else 'own'}:{name.removesuffix(STOCK)}"  # its decoder's row
         self.tuned_key = weights = weights_key(settings, tuning_data)
-        self.tuned_folder = dumpdir / "tuned" / weights / "encoder"
+        super().__init__(name, settings, run, dumpdir / "tuned" / weights / "encoder")
         self.frames_key = key_of(weights, settings.layer, settings.window or "padded")
         decoder = [] if settings.decoder in (None, "verbatim") else [settings.decoder]
         self.text_key = key_of(weights, settings.tune and settings.tune.beam, *decoder)  # a decoder sees every layer
@@ -61,30 +57,12 @@ class Source:
         self._imported_memo = dumpdir / "imported" / f"{weights}.json"
 
     @cached_property
-    def encoder(self) -> "Encoder":
-        import torch
-
-        from speechfuse.features.tuned import Tuned
-
-        encoder = open_encoder(self.settings, self.run.device)
-        if isinstance(encoder, Tuned):
-            with torch.random.fork_rng([]):
-                encoder.load(self.tuned_folder)
-        return encoder
-
-    @cached_property
     def info(self) -> EncoderInfo:
         if self._imported:
             return self._imported.info
         if (info := self.frame_cache.read_info()) is None:
             self.frame_cache.write_info(info := open_encoder(self.settings, self.run.device).info)
         return info
-
-    def count_frames(self, clip: Clip) -> int:
-        return self.info.count_frames(round(clip.seconds * SAMPLE_RATE))
-
-    def stack(self, frame_ms: int) -> int:
-        return self.info.stack(frame_ms, self.name)
 
     def missing(self, frames_of: Sequence[Clip], text_of: Sequence[Clip]) -> list[Job]:
         """What must be encoded for the cache to hold these clips' frames and those clips' text."""
@@ -135,12 +113,6 @@ class Source:
         ]
 
     def texts(self, clip: Clip) -> dict[str, float]:
-        """The decoder's transcripts, best first, with their log-probabilities."""
         if self._imported:
             return {self._imported.text(clip): 0.0}
         return self.text_cache.texts[_text_id(clip)]
-
-
-def stream_shapes(config: ModelConfig, sources: Mapping[str, Source]) -> list[StreamShape]:
-    streams = [sources[name] for name in config.stream_names]
-    return [StreamShape(each.info.width, each.stack(config.frame_ms), each.settings.averaged) for each in streams]

@@ -65,7 +65,7 @@ class Tuned(Encoder):
         save_lora(self._wrapper, folder / "lora")
 
     def load(self, folder: Path) -> None:
-        self.facts = read_json(folder / "facts.json")
+        self.facts = read_json(folder / "facts.json", dict)
         load_lora(self.model.base_model, self._lora, folder / "lora")
 
 

@@ -52,6 +52,9 @@ class TunedWav2Vec2(Wav2Vec2, Tuned):
         scores = [self.head(output.float()) for output in outputs]
         return ctc_losses(scores, [lesson.answer for lesson in lessons], training=True).sum()
 
+    def _spelling(self, output: Tensor) -> tuple[Tensor, Sequence[str]]:
+        return self.head(output.float()), self.alphabet.units
+
     def _transcribe(self, output: Tensor) -> str:
         return self.alphabet.best_path(self.head(output.float()))
 

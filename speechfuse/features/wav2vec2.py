@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoFeatureExtractor, AutoModel, AutoModelForCTC
@@ -15,6 +16,7 @@ from transformers import AutoConfig, AutoFeatureExtractor, AutoModel, AutoModelF
 from speechfuse import pretrained
 from speechfuse.config import EncoderConfig
 from speechfuse.data.audio import SAMPLE_RATE, Wave
+from speechfuse.decoding.timing import Letters, letters_on
 from speechfuse.device import Device
 from speechfuse.features.encoder import Encoder, Request, Texts
 from speechfuse.features.windows import EncoderInfo
@@ -38,6 +40,10 @@ class Wav2Vec2(Encoder):
         self.language = {"target_lang": settings.adapter} if per_language else {}
         self.extractor = pretrained.load(AutoFeatureExtractor, settings)
         self.info = EncoderInfo(config.hidden_size, math.prod(config.conv_stride), has_decoder)
+
+    @property
+    def spells(self) -> bool:
+        return self.info.has_decoder and self.settings.layer in (None, self.config.num_hidden_layers)
 
     @cached_property
     def model(self) -> Any:
@@ -88,6 +94,18 @@ class Wav2Vec2(Encoder):
             inputs.append(encoder(pad_sequence(rows, batch_first=True), attention_mask=real).last_hidden_state)
         frames, outputs = ([inputs[at][index, : len(row)] for index, row in enumerate(rows)] for at in (0, -1))
         return frames, outputs
+
+    def _spelling(self, output: Tensor) -> tuple[Tensor, Sequence[str]]:
+        """The head's logits, and the characters of each unit."""
+        scores, tokenizer = self.model.lm_head(output), self.tokenizer
+        silent = {*tokenizer.all_special_tokens, tokenizer.word_delimiter_token, None}
+        units = tokenizer.convert_ids_to_tokens(list(range(scores.shape[1])))
+        return scores, ["" if unit in silent else unit for unit in units]
+
+    @torch.inference_mode()
+    def letters(self, frames: NDArray[np.float16]) -> Letters:
+        scores, units = self._spelling(torch.from_numpy(frames).to(*self.device))
+        return letters_on(scores.argmax(dim=-1).tolist(), units, self.info.hop / SAMPLE_RATE)
 
     def _transcribe(self, output: Tensor) -> str:
         return self.tokenizer.decode(self.model.lm_head(output).argmax(dim=-1).tolist())

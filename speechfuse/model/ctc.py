@@ -84,8 +84,8 @@ class WithCtcLoss(Trainable):
 
 
 def load_ctc(folder: Path, config: ModelConfig, shapes: Sequence[StreamShape], device: Device) -> CtcModel:
-    pieces = read_json(path) if (path := folder / "pieces.json").is_file() else ()
+    pieces = read_json(path, list) if (path := folder / "pieces.json").is_file() else ()
     with torch.random.fork_rng([]):
-        model = CtcModel(config, shapes, Alphabet([read_json(folder / "alphabet.json")], pieces), device)
+        model = CtcModel(config, shapes, Alphabet([read_json(folder / "alphabet.json", str)], pieces), device)
     load_weights(model, folder / "ctc.safetensors")
     return model.eval()

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, PositiveFloat, ValidationError
 
 from speechfuse.config import ModelConfig
 from speechfuse.errors import UserError
 from speechfuse.files import read_json
+from speechfuse.model.bundle import located
 
-FORMAT = 2  # each format so far only adds to the one before, so all are read alike
+FORMAT = 3  # each format so far only adds to the one before, so all are read alike
 
 
 class StreamShape(NamedTuple):
@@ -47,17 +48,19 @@ class Description(BaseModel, extra="forbid"):
     streams: Sequence[StreamShape]
     max_tokens_per_second: float
     languages: dict[str, Language] = {}  # by code; format 1 does not say
+    turn_cost: PositiveFloat | None = None  # with `prompt.turns`
 
 
 def read_description(folder: Path) -> Description:
     if not (path := folder / "config.json").is_file():
         raise UserError(f"{folder} is not a model folder: it has no config.json. Give an experiment's model/ folder.")
-    stored = read_json(path)
-    if not isinstance(stored, dict) or "format" not in stored:
+    stored = read_json(path, dict)
+    if "format" not in stored:
         raise UserError(f"{folder} is not a speechfuse model folder. Give an experiment's model/ folder.")
     if (version := stored["format"]) not in range(1, FORMAT + 1):
         raise UserError(f"{path} is in model format {version}, and this speechfuse reads up to {FORMAT}. Upgrade it.")
     try:
-        return Description.model_validate(stored)
+        description = Description.model_validate(stored)
     except ValidationError as error:
         raise UserError(f"{path} is damaged. Restore it, or remove its folder and train again.\n{error}") from None
+    return description.model_copy(update={"model": located(description.model, folder)})

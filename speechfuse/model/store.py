@@ -8,6 +8,7 @@ from safetensors.torch import save_file
 from speechfuse.config.schema import LlmConfig
 from speechfuse.device import Device
 from speechfuse.files import write_json
+from speechfuse.model.bundle import bundle
 from speechfuse.model.description import Description, Language, read_description
 from speechfuse.model.lora import load_lora, save_lora, set_lora
 from speechfuse.model.speech_llm import SpeechLLM
@@ -35,16 +36,22 @@ def load_trained(model: SpeechLLM, folder: Path) -> None:
 
 
 def save_model(
-    model: SpeechLLM, max_tokens_per_second: float, folder: Path, languages: Mapping[str, Language] | None = None
+    model: SpeechLLM,
+    max_tokens_per_second: float,
+    folder: Path,
+    languages: Mapping[str, Language] | None = None,
+    turn_cost: float | None = None,
 ) -> None:
     save_bridge(model, folder)
     if model.config.lora:
         save_lora(model.llm, folder / "lora")
+    bundle(model.config, folder)
     description = Description(
         model=model.config,
         streams=model.shapes,
         max_tokens_per_second=max_tokens_per_second,
         languages=dict(languages or {}),
+        turn_cost=turn_cost,
     )
     write_json(folder / "config.json", description.model_dump())
 

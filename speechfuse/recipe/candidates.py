@@ -4,24 +4,25 @@ from collections.abc import Mapping, Sequence
 
 from torch import Tensor
 
+from speechfuse.config import Config
 from speechfuse.data.probe import Clip
 from speechfuse.decoding.combination import Candidates, listed_scores
 from speechfuse.decoding.ctc_search import likeliest_spellings
 from speechfuse.decoding.ngram import Ngram
 from speechfuse.decoding.pool import ctc_scores
+from speechfuse.features.supply import Supply
 from speechfuse.model.ctc import CtcModel
-from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.hearing import ctc_outputs
-from speechfuse.recipe.text import first_pass, target
+from speechfuse.recipe.text import first_pass
 
 
 class Proposer:
-    def __init__(self, experiment: Experiment, ctc: CtcModel | None) -> None:
-        self.config, self.sources, self.ctc = experiment.config, experiment.sources, ctc
-        self.decoders = [source for name in self.config.voters if (source := self.sources[name]).info.has_decoder]
-        order = self.config.decode.ngram
-        clips = experiment.clips(experiment.options.train_set) if order else []
-        self.ngram = Ngram((target(self.config.text, clip) for clip in clips), order) if order else None
+    def __init__(
+        self, config: Config, sources: Mapping[str, Supply], ctc: CtcModel | None, ngrams: Mapping[str, int] | None
+    ) -> None:
+        self.config, self.sources, self.ctc = config, sources, ctc
+        self.decoders = [source for name in config.voters if (source := sources[name]).info.has_decoder]
+        self.ngram = Ngram(ngrams or {}, config.decode.ngram) if config.decode.ngram else None
 
     def propose(self, clips: Sequence[Clip], parts: Mapping[str, Mapping[str, str]]) -> dict[str, Candidates]:
         """`parts` has each clip's own texts of the LLM and the CTC model."""

@@ -15,6 +15,7 @@ from speechfuse.files import atomic, write_json
 from speechfuse.keys import record_key, recorded_key
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.extract import require_features
+from speechfuse.recipe.usage import record_decoding, training_ngrams
 from speechfuse.scoring.turns import is_labelled, split_turns
 
 if TYPE_CHECKING:
@@ -26,10 +27,7 @@ log = logging.getLogger(__name__)
 def _write(
     folder: Path, transcripts: Mapping[str, "Transcript"], parts: Sequence[str], combination: Combination | None
 ) -> None:
-    texts = {
-        name: combination.choose(each.candidates) if combination and each.candidates else each.text
-        for name, each in transcripts.items()
-    }
+    texts = {name: each.chosen(combination) for name, each in transcripts.items()}
     guards = {name: each.guard for name, each in transcripts.items() if each.guard}
     write_entries(folder / "text", texts)
     write_entries(folder / "guards", guards)
@@ -55,6 +53,7 @@ def decode(experiment: Experiment) -> None:
     config, options, folder = experiment.config, experiment.options, experiment.decode_folder
     if not (stale := [name for name in options.test_sets if recorded_key(folder / name) != experiment.test_key(name)]):
         log.info("%s is up to date", folder)
+        record_decoding(experiment)
         return
     needed = [*stale, options.valid_set] if config.decode.combine else stale
     require_features(experiment, needed)
@@ -65,7 +64,8 @@ def decode(experiment: Experiment) -> None:
     from speechfuse.recipe.recognizer import Recognizer
 
     with experiment.claim():
-        recognizer, folder, combination = Recognizer(experiment), experiment.decode_folder, None
+        folder, combination = experiment.decode_folder, None
+        recognizer = Recognizer(experiment.model_folder, config, experiment.sources, training_ngrams(experiment))
         transcribe = cache(lambda name: recognizer.transcribe(experiment.clips(name)))
         write_json(folder / "settings.json", config.decode.model_dump())
         record_key(folder, experiment.decode_key)
@@ -82,3 +82,4 @@ def decode(experiment: Experiment) -> None:
                     write_entries(scratch / task, recognizer.answer(experiment.clips(name), task))
                 record_key(scratch, experiment.test_key(name))
             log.info("wrote %s (%d utterances)", folder / name / "text", len(transcripts))
+        record_decoding(experiment)

@@ -13,7 +13,8 @@ from speechfuse.config import TrainConfig
 from speechfuse.data.datadir import write_entries
 from speechfuse.data.probe import Clip
 from speechfuse.errors import UserError
-from speechfuse.features.source import STOCK, Source
+from speechfuse.features.source import Source
+from speechfuse.features.supply import STOCK
 from speechfuse.files import write_json
 from speechfuse.keys import key_of, record_key, recorded_key
 from speechfuse.recipe.keys import Keys

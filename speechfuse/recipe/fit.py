@@ -1,7 +1,7 @@
 """Checking, before any long work, that the config, the encoders and the data fit together."""
 
 from speechfuse.errors import UserError, some
-from speechfuse.features.source import stream_shapes
+from speechfuse.features.supply import stream_shapes
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.scoring.turns import first_labels
 
@@ -29,6 +29,8 @@ def _check_training_data(experiment: Experiment) -> None:
         raise UserError(f"a transcript of {name} begins with {min(others)}:. Number each one's speakers from 0.")
     if labels and config.decode.combine:
         raise UserError("decode.combine would lose the speakers' labels, which only the LLM writes. Set it to false.")
+    if config.prompt.turns and not labels:
+        raise UserError(f"prompt.turns is for transcripts with speakers' labels, and {name} has none. Set it to false.")
     for task in config.tasks[1:]:
         if not any(getattr(utterance, task) for utterance in utterances):
             raise UserError(f"{name} has no file `{task}` to learn from. Add one, or set prompt.{task} to null.")

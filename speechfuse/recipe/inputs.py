@@ -8,7 +8,8 @@ import torch
 
 from speechfuse.config import ModelConfig
 from speechfuse.data.probe import Clip
-from speechfuse.features.source import Source, stream_shapes
+from speechfuse.decoding.timing import Letters
+from speechfuse.features.supply import Supply, stream_shapes
 from speechfuse.model.alphabet import Alphabet
 from speechfuse.model.bridge import count_vectors
 from speechfuse.model.shortening import Shortened
@@ -22,6 +23,7 @@ class Heard(NamedTuple):
 
     text: str = ""
     shortened: Shortened | None = None
+    letters: Letters | None = None
 
 
 class Inputs:
@@ -34,7 +36,7 @@ class Inputs:
         self,
         clips: Sequence[Clip],
         config: ModelConfig,
-        sources: Mapping[str, Source],
+        sources: Mapping[str, Supply],
         tokens: Tokens | Alphabet,
         labelled: bool,
         heard: Mapping[str, Heard] | None = None,
@@ -53,7 +55,7 @@ class Inputs:
             if clip.problem:
                 self.left_out[clip.utterance.id] = clip.problem
                 continue
-            spelled, shortened = heard[clip.utterance.id] if heard else Heard()
+            spelled, shortened, _ = heard[clip.utterance.id] if heard else Heard()
             passes = [
                 next(iter(first_pass(config.text, sources[name], clip))) if name in config.encoders else spelled
                 for name in config.prompt.first_pass

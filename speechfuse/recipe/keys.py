@@ -29,7 +29,7 @@ class Keys:
             [sources[name].text_key for name in config.prompt.first_pass if name in sources],
             config.projector.key(),
             config.prompt.key(exclude={"first_pass"})
-            if config.tasks[1:] or config.prompt.joined
+            if config.tasks[1:] or config.prompt.joined or config.prompt.turns
             else config.prompt.text,
             f"{config.llm.revision}{' in 4 bits' * config.llm.four_bit}",
             config.train.key(exclude={"epochs", "lr"}),

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
@@ -14,7 +15,7 @@ from speechfuse.data.probe import Clip
 from speechfuse.decoding.guards import generous_rate
 from speechfuse.device import choose_device
 from speechfuse.errors import UserError, some
-from speechfuse.features.source import stream_shapes
+from speechfuse.features.supply import stream_shapes
 from speechfuse.files import atomic, read_json, remove, write_json
 from speechfuse.keys import record_key
 from speechfuse.model.alphabet import Alphabet, common_pieces
@@ -23,12 +24,15 @@ from speechfuse.model.speech_llm import SpeechLLM
 from speechfuse.model.store import load_trained, save_bridge, save_model
 from speechfuse.model.tokens import Tokens
 from speechfuse.model.weights import Trainable
+from speechfuse.recipe.card import write_card
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.folds import held_out_parts
-from speechfuse.recipe.hearing import hear
+from speechfuse.recipe.hearing import hear, with_turns
 from speechfuse.recipe.inputs import Heard, Inputs
 from speechfuse.recipe.memory import record_audio
 from speechfuse.recipe.text import target
+from speechfuse.recipe.usage import trained_usage
+from speechfuse.recipe.voices import fit_same_voice, fit_turn_cost
 from speechfuse.training.trainer import Phase, Trainer
 
 log = logging.getLogger(__name__)
@@ -80,8 +84,14 @@ def trained_ctc(experiment: Experiment, name: str = "ctc", folder: Path | None =
     return load_ctc((folder or experiment.folder) / name, config, shapes, choose_device(config.run.device))
 
 
-def _llm_inputs(experiment: Experiment) -> tuple[Inputs, Inputs]:
-    """The training and validation sets. With folds, each clip is heard by a CTC model that did not train on it."""
+class _LlmData(NamedTuple):
+    sets: tuple[Inputs, Inputs]  # for training and validation
+    valid_heard: dict[str, Heard]
+    turn_cost: float | None
+
+
+def _llm_inputs(experiment: Experiment) -> _LlmData:
+    """With folds, each clip is heard by a CTC model that did not train on it."""
     config, options = experiment.config, experiment.options
     tokens = Tokens(config)
     train: dict[str, Heard] = {}
@@ -92,7 +102,12 @@ def _llm_inputs(experiment: Experiment) -> tuple[Inputs, Inputs]:
         valid = hear(ctc, experiment.clips(options.valid_set), config, experiment.sources, tokens)
         for name, clips in (held_out_parts(experiment) or {"ctc": experiment.clips(options.train_set)}).items():
             train |= hear(trained_ctc(experiment, name), clips, config, experiment.sources, tokens)
-    return _inputs(experiment, options.train_set, tokens, train), _inputs(experiment, options.valid_set, tokens, valid)
+    cost = fit_turn_cost(experiment, valid) if config.prompt.turns else None
+    train_inputs, valid_inputs = (
+        _inputs(experiment, name, tokens, with_turns(heard, experiment.clips(name), config, experiment.sources, cost))
+        for name, heard in ((options.train_set, train), (options.valid_set, valid))
+    )
+    return _LlmData((train_inputs, valid_inputs), valid, cost)
 
 
 def _speech_llm(experiment: Experiment, train: Inputs) -> tuple[SpeechLLM, Trainable]:
@@ -139,7 +154,7 @@ def train_ctc(experiment: Experiment, name: str) -> None:
 
 
 def train_bridge(experiment: Experiment) -> None:
-    settings, sets = experiment.config.train, _llm_inputs(experiment)
+    settings, sets = experiment.config.train, _llm_inputs(experiment).sets
     model, student = _speech_llm(experiment, sets[0])
     phase = Phase("projector", settings.projector_epochs, settings.projector_lr)
     with _trained(experiment, "projector", student, phase, settings, sets) as folder:
@@ -147,7 +162,8 @@ def train_bridge(experiment: Experiment) -> None:
 
 
 def train_lora(experiment: Experiment) -> None:
-    settings, sets = experiment.config.train, _llm_inputs(experiment)
+    settings, (sets, valid_heard, turn_cost) = experiment.config.train, _llm_inputs(experiment)
+    usage = trained_usage(experiment, fit_same_voice(experiment, valid_heard))
     model, student = _speech_llm(experiment, sets[0])
     model.add_lora()
     start = experiment.start.model_folder if experiment.start else experiment.options.pretrained_model
@@ -159,8 +175,10 @@ def train_lora(experiment: Experiment) -> None:
     rate = generous_rate([len(answer) / c.seconds for answer, c in zip(sets[0].answers, sets[0].clips, strict=True)])
     rate = max(rate, experiment.origin.description.max_tokens_per_second) if experiment.origin else rate
     with _trained(experiment, "model", student, Phase("lora", settings.epochs, settings.lr), settings, sets) as folder:
-        save_model(model, rate, folder, languages)
+        save_model(model, rate, folder, languages, turn_cost)
         record_audio(folder, sets[0].clips, start)
+        usage.save(folder)
+        write_card(folder, experiment.folder.name, [experiment.options.train_set, experiment.options.valid_set])
         for source in experiment.tuned_sources:
             shutil.copytree(source.tuned_folder, folder / "encoders" / source.name)
         if experiment.config.ctc:

@@ -1,40 +1,47 @@
-"""An experiment's trained model, transcribing clips whose features are cached."""
+"""A trained model, transcribing clips whose encoders' output is at hand."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from tqdm import tqdm
 
+from speechfuse.config import Config
 from speechfuse.data.batching import split_by_length
 from speechfuse.data.probe import SILENT, Clip
 from speechfuse.decoding.combination import Candidates
 from speechfuse.decoding.guards import token_limit
 from speechfuse.decoding.pool import llm_scores
 from speechfuse.decoding.transcripts import Transcript, transcribe_batch
+from speechfuse.decoding.voices import Sound
 from speechfuse.device import choose_device
+from speechfuse.features.supply import Supply
 from speechfuse.model.ctc import load_ctc
 from speechfuse.model.description import read_description
 from speechfuse.model.store import load_model
 from speechfuse.model.tokens import Tokens
 from speechfuse.recipe.candidates import Proposer
-from speechfuse.recipe.experiment import Experiment
-from speechfuse.recipe.hearing import hear
+from speechfuse.recipe.hearing import hear, sound_of, with_turns
 from speechfuse.recipe.inputs import Heard, Inputs
 
 _UNGUARDED_TOKENS = 256  # even without guards, a text has to end
 
 
 class Recognizer:
-    def __init__(self, experiment: Experiment) -> None:
-        self.config, self.sources, folder = experiment.config, experiment.sources, experiment.model_folder
-        config, device = self.config, choose_device(self.config.run.device)
+    def __init__(
+        self, folder: Path, config: Config, sources: Mapping[str, Supply], ngrams: Mapping[str, int] | None
+    ) -> None:
+        self.config, self.sources, device = config, sources, choose_device(config.run.device)
         self.model = load_model(folder, device, config.llm)
         self.ctc = load_ctc(folder / "ctc", config, self.model.shapes, device) if config.ctc else None
         self.tokens = Tokens(config, self.ctc.alphabet if self.ctc else None)
-        self.rate = config.decode.max_tokens_per_second or read_description(folder).max_tokens_per_second
-        self.proposer = Proposer(experiment, self.ctc) if config.decode.combine else None
+        description = read_description(folder)
+        self.rate = config.decode.max_tokens_per_second or description.max_tokens_per_second
+        self.turn_cost = description.turn_cost
+        self.proposer = Proposer(config, sources, self.ctc, ngrams) if config.decode.combine else None
 
     def _inputs(self, clips: Sequence[Clip], task: str) -> tuple[dict[str, Heard], Inputs]:
         heard = hear(self.ctc, clips, self.config, self.sources, self.tokens) if self.ctc else {}
+        heard = with_turns(heard, clips, self.config, self.sources, self.turn_cost)
         return heard, Inputs(clips, self.config, self.sources, self.tokens, labelled=False, heard=heard, tasks=[task])
 
     def _search(self, clips: Sequence[Clip], guarded: bool, task: str = "text") -> tuple[Inputs, dict[str, Transcript]]:
@@ -55,7 +62,8 @@ class Recognizer:
             if (key := clip.utterance.id) in inputs.left_out:
                 done[key] = Transcript("", {SILENT: "silence", "": "too_long"}.get(clip.problem, "bad_audio"))
         return inputs, {
-            key: each.with_fallback(heard[key].text) if key in heard else each for key, each in done.items()
+            key: each.with_ctc(heard[key].text, heard[key].letters) if key in heard else each
+            for key, each in done.items()
         }
 
     def transcribe(self, clips: Sequence[Clip]) -> dict[str, Transcript]:
@@ -87,6 +95,9 @@ class Recognizer:
             key: each._replace(parts={**each.parts, "unguarded": free.get(key, each).parts.get("llm", "")})
             for key, each in done.items()
         }
+
+    def sound(self, clip: Clip) -> Sound | None:
+        return sound_of(clip, self.config, self.sources)
 
     def _rescored(self, inputs: Inputs, pools: list[Candidates]) -> list[Candidates]:
         sizes = [

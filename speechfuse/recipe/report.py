@@ -6,6 +6,7 @@ from safetensors.numpy import load_file
 
 from speechfuse.data.datadir import read_entries
 from speechfuse.files import read_json
+from speechfuse.recipe.card import write_card
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.extract import require_features
 from speechfuse.scoring.results import DecodedSet, Run, write_results
@@ -58,4 +59,8 @@ def report(experiment: Experiment) -> str:
         **config.text.options(config.score.normalizer),
     )
     folder = experiment.folder if experiment.decode_folder.name == "decode" else experiment.decode_folder
-    return f"{write_results(folder, run).rstrip()}\n\nThe report is {folder / 'report.html'}"
+    results = write_results(folder, run)
+    if folder == experiment.folder:
+        sets = [options.train_set, options.valid_set] * experiment.trains
+        write_card(experiment.model_folder, folder.name, sets, read_json(folder / "results.json"))
+    return f"{results.rstrip()}\n\nThe report is {folder / 'report.html'}"

@@ -1,13 +1,11 @@
 """Transcripts and first passes in the form that the models are trained on."""
 
-from itertools import groupby
-
 from speechfuse.config.schema import TextConfig
 from speechfuse.data.probe import Clip
 from speechfuse.decoding.guards import without_loop
-from speechfuse.features.source import Source
+from speechfuse.features.supply import Supply
 from speechfuse.scoring.normalize import Normalizer, get_normalizer
-from speechfuse.scoring.turns import is_labelled, split_turns, without_labels
+from speechfuse.scoring.turns import is_labelled, join_turns, split_turns, without_labels
 
 
 def normalizer(settings: TextConfig, lang: str) -> Normalizer:
@@ -29,11 +27,10 @@ def llm_target(settings: TextConfig, clip: Clip, task: str = "text") -> str:
     normalize = normalizer(settings, clip.utterance.lang)
     turns = [(who, words) for who, said in split_turns(clip.utterance.text) if (words := normalize(said))]
     speakers = list(dict.fromkeys(who for who, _ in turns))
-    runs = groupby(turns, key=lambda turn: turn[0])
-    return " ".join(f"{speakers.index(who)}: {' '.join(words for _, words in run)}" for who, run in runs)
+    return join_turns((str(speakers.index(who)), words) for who, words in turns)
 
 
-def first_pass(settings: TextConfig, source: Source, clip: Clip) -> dict[str, float]:
+def first_pass(settings: TextConfig, source: Supply, clip: Clip) -> dict[str, float]:
     """The texts of an encoder's decoder, best first, with their log-probabilities."""
     texts: dict[str, float] = {}
     for text, score in source.texts(clip).items():

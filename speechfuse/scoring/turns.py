@@ -1,6 +1,7 @@
 """Speakers' labels in a transcript: `0: Hello. 1: How are you? 0: Fine.`"""
 
 from collections.abc import Iterable
+from itertools import groupby
 
 import regex
 
@@ -25,6 +26,12 @@ def split_turns(text: str) -> Turns:
     parts = ["0", *LABEL.split(text)]
     turns = [(str(int(who)), said.strip()) for who, said in zip(parts[::2], parts[1::2], strict=True)]
     return [turn for turn in turns if turn[1]] or turns[:1]
+
+
+def join_turns(turns: Iterable[tuple[str, str]]) -> str:
+    """A speaker's consecutive turns stand under one label."""
+    runs = groupby(turns, key=lambda turn: turn[0])
+    return " ".join(f"{who}: {' '.join(said for _, said in run)}" for who, run in runs)
 
 
 def without_labels(text: str) -> str:

@@ -14,7 +14,9 @@ from speechfuse.files import atomic
 from speechfuse.model.description import Language
 from speechfuse.model.skeleton import Skeleton
 from speechfuse.model.store import save_model
+from speechfuse.model.usage import Usage
 from speechfuse.model.weights import require_same_weights
+from speechfuse.recipe.card import write_card
 from speechfuse.scoring.languages import primary_language
 from speechfuse.slam.checkpoint import find_checkpoint, measure, read_checkpoint, slam_name
 from speechfuse.slam.presets import find_preset
@@ -50,6 +52,8 @@ def import_checkpoint(
     languages = {code: preset.languages.get(code, unknown) for code in map(primary_language, langs)} or preset.languages
     with atomic(out) as folder:
         save_model(model, config.decode.max_tokens_per_second or _TOKENS_PER_SECOND, folder, languages)
+        Usage(settings=config.decode, langs=list(languages)).save(folder)
+        write_card(folder, out.name)
     if not languages:
         log.warning("no --langs: the model does not know its languages, so extending it cannot replay them")
     lora = f"LoRA of rank {config.lora.rank}" if config.lora else "no LoRA"

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -70,3 +71,25 @@ def commands(run_sh, tmp_path):
         return [line.split("\0") for line in printed.split("\0\n")[:-1]]
 
     return commands
+
+
+@pytest.fixture
+def data(clips):
+    for path, text in clips("in"):
+        path.with_suffix(".txt").write_text(text)
+    return "in"
+
+
+@pytest.fixture
+def finish(commands, monkeypatch):
+    """Runs stages 2 to 6 in this process, so that torch is imported once. Gives the experiment and its results."""
+
+    def finish(folder, *options):
+        known = set(Path(folder).glob("exp/*/results.json"))
+        with monkeypatch.context() as patch:
+            patch.chdir(folder)
+            assert [main(command) for command in commands("--stage", "2", *options, folder=folder)] == [0] * 5
+        [results] = set(Path(folder).glob("exp/*/results.json")) - known
+        return results.parent, json.loads(results.read_text())
+
+    return finish

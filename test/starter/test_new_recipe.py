@@ -1,6 +1,5 @@
 """What a new recipe holds and says, and that it runs."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -12,7 +11,6 @@ import tiny
 import yaml
 from pympi.Elan import Eaf
 
-from speechfuse.cli import main
 from speechfuse.config import load_config
 from speechfuse.errors import UserError
 from speechfuse.starter import recipe, summary, survey
@@ -20,13 +18,6 @@ from speechfuse.starter.language import read_language
 
 CONFIG = Path("r/conf/train.yaml")
 MEASURED = Path(__file__).resolve().parents[2] / "egs/fillets/conf/cpu.yaml"
-
-
-@pytest.fixture
-def data(clips):
-    for path, text in clips("in"):
-        path.with_suffix(".txt").write_text(text)
-    return "in"
 
 
 @pytest.mark.parametrize(
@@ -121,15 +112,7 @@ def long_recording(path, seed):
     eaf.to_file(path.with_suffix(".eaf"))
 
 
-def test_from_long_elan_recordings_to_results_and_on_to_a_second_language(new, data, run_sh, commands, monkeypatch):
-    def finish(folder):
-        """Stages 2 to 6 run in this process, so that torch is imported once."""
-        with monkeypatch.context() as patch:
-            patch.chdir(folder)
-            assert [main(command) for command in commands("--stage", "2", folder=folder)] == [0] * 5
-        [results] = Path(folder).glob("exp/*/results.json")
-        return results.parent, json.loads(results.read_text())
-
+def test_from_long_elan_recordings_to_results_and_on_to_a_second_language(new, data, run_sh, finish):
     Path("field").mkdir()
     for seed in range(3):
         long_recording(Path(f"field/story {seed}.wav"), seed)

@@ -1,0 +1,65 @@
+"""Putting one recording's transcription together from what was read in its pieces."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from speechfuse.data.audio import SAMPLE_RATE, AudioError, Wave
+from speechfuse.decoding.voices import Cast, timed_turns, turn_voices
+from speechfuse.model.usage import Usage
+from speechfuse.scoring.turns import join_turns
+from speechfuse.transcription.cutting import Piece
+from speechfuse.transcription.reader import Reading
+from speechfuse.transcription.result import Segment, Transcription, Word
+
+
+class Assembly:
+    def __init__(self, path: str, lang: str, task: str, usage: Usage) -> None:
+        self.path, self.lang, self.task = path, lang, task
+        self.cast = Cast(usage.same_voice) if usage.diarized and task == "text" else None
+        self.segments: list[Segment] = []
+        self.uncut: str | None = None  # the text just as stage 5 would write it
+        self.error: AudioError | None = None
+        self._samples = self._reported = 0
+
+    def measured(self, blocks: Iterable[Wave]) -> Iterator[Wave]:
+        for block in blocks:
+            self._samples += len(block)
+            yield block
+
+    def newly_read(self) -> float:
+        """Seconds, since the last call."""
+        new, self._reported = self._samples - self._reported, self._samples
+        return new / SAMPLE_RATE
+
+    def add(self, piece: Piece, reading: Reading) -> None:
+        self.uncut = reading.text if piece.whole else None
+        turns = timed_turns(reading.text, reading.letters, piece.seconds, labelled=bool(self.cast))
+        if not turns:
+            return
+        speakers = {turn.speaker: turn.speaker for turn in turns}
+        if self.cast and not piece.whole:
+            speakers = self.cast.identify(list(speakers), turn_voices(turns, reading.sound))
+        # Turns fill their piece, since a CTC head marks less than the whole of a word.
+        changes = ((before.spans[-1, 1] + after.spans[0, 0]) / 2 for before, after in pairwise(turns))
+        edges = [round(piece.start + float(at), 3) for at in (0, *changes, piece.seconds)]
+        for turn, (start, end) in zip(turns, pairwise(edges), strict=True):
+            spans = (turn.spans + piece.start).round(3).clip(start, end).tolist() if reading.letters else []
+            words = tuple(Word(span[0], span[1], word) for span, word in zip(spans, turn.words, strict=False))
+            self.segments.append(Segment(start, end, turn.text, speakers[turn.speaker] if self.cast else None, words))
+
+    def _text(self) -> str:
+        if self.uncut is not None:
+            return self.uncut
+        if self.task == "topic":
+            lengths: Counter[str] = Counter()
+            for each in self.segments:
+                lengths[each.text] += round(1000 * (each.end - each.start))
+            return max(lengths, key=lengths.__getitem__, default="")
+        if self.cast:
+            return join_turns((str(each.speaker), each.text) for each in self.segments)
+        return " ".join(each.text for each in self.segments)
+
+    def result(self) -> Transcription | AudioError:
+        seconds = round(self._samples / SAMPLE_RATE, 3)
+        return self.error or Transcription(self.path, seconds, self.lang, self._text(), tuple(self.segments))

@@ -1,0 +1,139 @@
+import json
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import huggingface_hub
+import pytest
+import tiny
+import yaml
+
+import speechfuse
+from speechfuse.model import bundle
+from speechfuse.scoring.normalize import get_normalizer
+
+STORED = Path(__file__).parents[1] / "model/stored"
+STAGES = ["extract", "train", "decode", "report"]
+
+
+@pytest.fixture
+def model(recipe):
+    return Path(shutil.copytree(recipe / "exp/combined/model", "model"))
+
+
+def text(model, **options):
+    return speechfuse.load(model, **options).transcribe(tiny.noise(0.7), vad=False).text
+
+
+def edit(path, change):
+    change(content := json.loads(path.read_text()))
+    path.write_text(json.dumps(content))
+
+
+def train(models, *options, stages=STAGES):
+    """In the folder `r`, which also holds the frozen models."""
+    if not Path("r").exists():
+        tiny.write_recipe(Path("r").absolute(), shutil.copytree(models, Path("r/frozen").absolute()))
+    with chdir("r"):
+        assert tiny.run_stages(stages, "--asr_config=conf.yaml", "--asr_tag=t", *options) == 0
+    return Path("r/exp/t/model")
+
+
+def test_a_model_works_after_it_is_moved_and_its_recipe_deleted(models):
+    before = text(folder := train(models, "--set=decode={combine: true, ngram: 2}"))
+    folder.rename("moved")
+    shutil.rmtree("r")
+    assert text("moved") == before != ""
+
+
+def test_a_large_local_model_is_not_copied_and_must_be_the_same(models, monkeypatch):
+    monkeypatch.setattr(bundle, "_MOST_BYTES", 0)
+    before = text(folder := train(models))
+    Path("r/frozen/llm").rename("llm")
+    with pytest.raises(speechfuse.UserError, match="--frozen llm=DIR"):
+        text(folder)
+    assert text(folder, frozen={"llm": "llm"}) == before
+    with pytest.raises(speechfuse.UserError, match="files differ"):
+        text(folder, frozen={"llm": tiny.save_llm(Path("other"), "qwen2")})
+
+
+def test_stage_5_completes_the_model_and_other_settings_leave_it_alone(models):
+    with pytest.raises(speechfuse.UserError, match="Run stage 5"):
+        text(folder := train(models, "--set=decode.combine=true", stages=STAGES[:2]))
+    train(models, "--set=decode.combine=true")
+    files = {name: (folder / name).read_text() for name in ("decoding.json", "README.md")}
+    train(models, "--set=decode.beam=2")
+    assert files == {name: (folder / name).read_text() for name in files}
+    (folder / "decoding.json").unlink()  # as in formats 1 and 2
+    train(models, "--set=decode.combine=true", stages=["decode"])
+    assert (folder / "decoding.json").read_text() == files["decoding.json"]
+
+
+def test_the_card_has_the_facts_and_no_local_path_and_keeps_edits(models):
+    card = train(models, "--lang=nl") / "README.md"
+    _, front, body = card.read_text().split("---\n", 2)
+    assert yaml.safe_load(front)["language"] == ["nl"] and str(Path.cwd()) not in front + body
+    assert all(fact in body for fact in ("Results on test: WER", "own:whisper", "llm (a local folder)", "| nl "))
+    card.write_text(mine := card.read_text().replace("A speechfuse model", "Our model"))
+    train(models, "--lang=nl")
+    assert card.read_text() == mine
+
+
+def test_a_hub_id(model, monkeypatch):
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda name, file, revision: str(model / file))
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda name, revision: {"some/one": model}[name])
+    assert text("some/one") == text(model)
+
+
+def test_a_custom_class_needs_consent(model):
+    before = text(model)
+    source = "from speechfuse.model.fusion.sigmoid_gate import SigmoidGate\nopen('ran', 'w').close()"
+    Path("strange_fusion.py").write_text(source)
+    edit(model / "config.json", lambda config: config["model"]["fusion"].update(kind="strange_fusion:SigmoidGate"))
+    with pytest.raises(speechfuse.UserError, match=r"the class strange_fusion:SigmoidGate.*--trust_code"):
+        text(model)
+    assert not Path("ran").exists()
+    assert text(model, trust_code=True) == before and Path("ran").exists()
+
+
+@pytest.mark.parametrize("kind", ["os:system", "nelf", "ecapa2"])
+def test_encoders_that_run_code_need_consent(model, kind):
+    edit(model / "config.json", lambda config: config["model"]["encoders"]["wav2vec2"].update(kind=kind))
+    with pytest.raises(speechfuse.UserError, match="--trust_code"):
+        text(model)
+
+
+def test_a_newer_format_is_refused(model):
+    edit(model / "config.json", lambda config: config.update(format=99, novelty=1))
+    with pytest.raises(speechfuse.UserError, match=r"format 99.*Upgrade"):
+        text(model)
+
+
+@pytest.mark.parametrize("damage", ["cut", "gone", "other"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "config.json",
+        "decoding.json",
+        "bridge.safetensors",
+        "lora/adapter_model.safetensors",
+        "ctc/alphabet.json",
+        "ctc/ctc.safetensors",
+        "encoders/whisper/facts.json",
+        "encoders/whisper/lora/adapter_model.safetensors",
+    ],
+)
+def test_a_damaged_folder_is_refused_on_loading(model, name, damage):
+    content = (model / name).read_bytes()
+    (model / name).unlink()
+    if damage != "gone":
+        (model / name).write_bytes(content[: len(content) // 2] if damage == "cut" else b"[7]")
+    with pytest.raises(speechfuse.UserError, match=Path(name).name):
+        speechfuse.load(model)
+
+
+@pytest.mark.parametrize("name", ["format_1", "format_2"])
+def test_a_stored_model_gives_its_tuned_whispers_text(name, monkeypatch):
+    monkeypatch.chdir(STORED)
+    found = speechfuse.load(name).transcribe(tiny.noise(0.8), lang="nl", vad=False)
+    assert found.text == get_normalizer()(json.loads(Path(name, "expected.json").read_text())["whisper"])
