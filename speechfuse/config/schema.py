@@ -293,6 +293,7 @@ class RunConfig(Settings):
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
     cache: bool = True
+    trust_code: bool = False  # that a pretrained model names
     gradient_checkpointing: bool = False
     checkpoint_steps: PositiveInt = 100
     extract_seconds: PositiveInt = 240

@@ -1,10 +1,12 @@
 """Reading audio: any rate and any number of channels become 16 kHz mono."""
 
 import io
+import mmap
 import os
 import re
 import subprocess
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -22,6 +24,7 @@ _BLOCK_FRAMES = 1 << 22  # read this many at a time, since a stream's header may
 # libsndfile reads what is left of a cut file without complaint, and mentions the shortfall only in its log.
 _SHORTFALL = re.compile(r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.M)
 _PLACEHOLDER_BYTES = 0x7F000000  # a program that writes to a pipe puts a size of at least this in the header
+_MP3_TAIL_BYTES = 4096  # room for a last frame and short tags
 
 Wave = NDArray[np.float32]
 
@@ -43,7 +46,9 @@ def _open(audio: Audio) -> soundfile.SoundFile:
     if not audio.piped:
         if not os.path.isfile(audio.source):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
             raise AudioError(audio, "no such file")
-        return soundfile.SoundFile(Path(audio.source).absolute())
+        if audio.source.lower().endswith(".raw"):
+            raise AudioError(audio, "unreadable: it does not say its rate")
+        return soundfile.SoundFile(os.fsencode(Path(audio.source).absolute()))
     done = _run(audio.source)
     if done.returncode:
         said = " ".join(done.stderr.decode(errors="replace").split())[-200:]
@@ -66,6 +71,20 @@ def _counts_frames(mp3: Path) -> bool:
     """Whether an MP3 states its length. Otherwise the length is only estimated from the file's size."""
     with mp3.open("rb") as stream:
         return re.search(rb"(Xing|Info)\0\0\0", stream.read(4096)) is not None
+
+
+def _goes_on(path: Path, sound: soundfile.SoundFile) -> bool:
+    """Whether libsndfile stopped early. It reads only the first of joined files, and may guess an MP3 too short."""
+    if sound.format not in ("MP3", "OGG"):
+        return False
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if sound.format == "OGG":  # a stream's first page, after an ordinary one
+            return content.rfind(b"OggS\0\2") > content.find(b"OggS\0\0") >= 0
+        with suppress(soundfile.LibsndfileError), soundfile.SoundFile(stream.fileno(), closefd=False) as again:
+            again.seek(again.frames)
+            rest = content[os.lseek(stream.fileno(), 0, os.SEEK_CUR) :]
+            return len(rest.partition(b"APETAGEX")[0].rstrip(b"\0")) > _MP3_TAIL_BYTES
+    return False
 
 
 def native_blocks(audio: Audio) -> Iterator[tuple[Wave, int]]:
@@ -92,6 +111,8 @@ def native_blocks(audio: Audio) -> Iterator[tuple[Wave, int]]:
             lacking = min(last, sound.frames) - at > rate // 10 and not audio.piped
             if lacking and (sound.format != "MP3" or _counts_frames(Path(audio.source))):
                 raise AudioError(audio, "truncated")
+            if to_end and not lacking and _goes_on(Path(audio.source), sound):
+                raise AudioError(audio, f"unreadable after {at / rate:.1f} s: it is joined, or misstates its length")
     except soundfile.LibsndfileError as error:
         raise AudioError(audio, f"unreadable: {error.error_string}") from None
     if at == first:

@@ -51,6 +51,9 @@ class Combination(NamedTuple):
     valid_errors: dict[str, float]  # the error rate there of each part, and of the weighting
     consensus: bool = False
 
+    def fits(self, candidates: Candidates) -> bool:
+        return self.follow in candidates.own if self.follow else [*self.weights] == [*candidates.scores, "length"]
+
     def choose(self, candidates: Candidates) -> str:
         if self.follow:
             return candidates.own[self.follow]

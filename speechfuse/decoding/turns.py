@@ -7,7 +7,7 @@ from speechfuse.decoding.timing import Letters, word_spans
 from speechfuse.decoding.voices import Sound, Voice
 from speechfuse.scoring.turns import join_turns
 
-TURN_COSTS = [round(float(cost), 4) for cost in np.geomspace(0.005, 2, 27)]  # those that are tried
+TURN_COSTS = [round(float(cost), 4) for cost in np.geomspace(0.005, 5, 31)]  # those that are tried
 
 
 def _merged(sums: Voice, seconds: NDArray[np.float64], groups: list[list[int]], cost: float, adjacent: bool) -> None:
@@ -15,9 +15,8 @@ def _merged(sums: Voice, seconds: NDArray[np.float64], groups: list[list[int]], 
     while len(groups) > 1:
         sizes = np.array([seconds[group].sum() for group in groups])
         means = np.array([sums[group].sum(axis=0) for group in groups]) / sizes[:, None]
-        first, second = (
-            (np.arange(len(groups) - 1), np.arange(1, len(groups))) if adjacent else np.triu_indices(len(groups), 1)
-        )
+        places = np.arange(len(groups))
+        first, second = (places[:-1], places[1:]) if adjacent else np.triu_indices(len(groups), 1)
         added = np.square(means[first] - means[second]).sum(axis=1) / (1 / sizes[first] + 1 / sizes[second])
         if added.min() >= cost:
             return

@@ -50,6 +50,9 @@ def open_encoder(settings: EncoderConfig, device: str = "auto") -> "Encoder":
 
     refuse_foreign_settings(settings)
     kind = settings.kind or pretrained.load(AutoConfig, settings).model_type
+    if not settings.kind and kind not in (types := [name for name in ENCODERS if name not in _NAMED]):
+        # A model's own files may not choose the code that runs.
+        raise UserError(f"unknown encoder {kind!r} in {settings.model}. Choose from {', '.join(types)}, or set `kind`.")
     if settings.tune and kind not in TUNABLE:
         raise UserError(f"the encoder {settings.model} cannot be tuned; only {', '.join(TUNABLE)} can. Remove `tune`.")
     return plugins.resolve(kind, TUNABLE if settings.tune else ENCODERS, "encoder")(settings, choose_device(device))

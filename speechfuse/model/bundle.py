@@ -1,5 +1,6 @@
 """Small frozen models in local folders, such as a speaker encoder in `exp/`, travel in a model folder's `frozen/`."""
 
+import os
 import shutil
 from pathlib import Path
 from typing import TypeVar
@@ -20,12 +21,12 @@ def bundle(config: ModelConfig, folder: Path) -> None:
                 shutil.copyfile(file, copy / file.name)
 
 
-def located(config: ModelConfig, folder: Path) -> ModelConfig:
-    """The config, with the folder's copy in place of each frozen model that has gone."""
+def located(config: ModelConfig, folder: Path, always: bool = False) -> ModelConfig:
+    """The config, with the folder's copy in place of each frozen model that has gone, or `always`."""
 
     def place(frozen: P) -> P:
         copy = folder / "frozen" / str(frozen.revision)
-        gone = copy.is_dir() and not Path(frozen.model).is_dir()
+        gone = copy.is_dir() and (always or not os.access(frozen.model, os.R_OK))
         return frozen.model_copy(update={"model": str(copy.resolve())}) if gone else frozen
 
     encoders = {name: place(each) for name, each in config.encoders.items()}

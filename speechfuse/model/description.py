@@ -50,6 +50,11 @@ class Description(BaseModel, extra="forbid"):
     languages: dict[str, Language] = {}  # by code; format 1 does not say
     turn_cost: PositiveFloat | None = None  # with `prompt.turns`
 
+    @property
+    def codes(self) -> list[str]:
+        """Of the languages that are known."""
+        return [code for code in self.languages if code != "und"]
+
 
 def read_description(folder: Path) -> Description:
     if not (path := folder / "config.json").is_file():

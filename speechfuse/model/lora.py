@@ -24,6 +24,9 @@ def with_lora(model: Any, settings: LoraConfig) -> Any:
 
 
 def save_lora(wrapper: Any, folder: Path) -> None:
+    for settings in wrapper.peft_config.values():  # peft would note a local folder's whole path
+        if Path(settings.base_model_name_or_path or "").is_absolute():
+            settings.base_model_name_or_path = Path(settings.base_model_name_or_path).name
     wrapper.save_pretrained(folder, save_embedding_layers=False)
     (folder / "README.md").unlink(missing_ok=True)  # peft's blank model card
 

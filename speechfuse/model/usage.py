@@ -1,6 +1,7 @@
 """A model folder's `decoding.json`: what decoding needs beside the weights, so that it needs no recipe."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, PositiveFloat, ValidationError
 
@@ -27,6 +28,7 @@ class Usage(BaseModel, extra="forbid"):
     langs: list[str] = []  # the codes as the training data has them
     whole_seconds: PositiveFloat = 30.0  # a clip up to this long is not cut
     piece_seconds: PositiveFloat = 20.0  # a longer one is cut into pieces of at most this
+    batches: dict[Literal["extract_seconds", "decode_batch_tokens"], int] = {}  # of `run`, as they suited the model
     diarized: bool = False
     same_voice: float | None = None  # the cosine above which two turns have one speaker
     combination: Weights | None = None
@@ -40,4 +42,4 @@ def read_usage(folder: Path) -> Usage | None:
     try:
         return Usage.model_validate(read_json(path)) if (path := folder / _FILE).is_file() else None
     except ValidationError as error:
-        raise UserError(f"{path} is damaged. Restore it, or remove it and run stage 5.\n{error}") from None
+        raise UserError(f"{path} is damaged. Restore it.\n{error}") from None

@@ -32,7 +32,8 @@ def _frozen(description: Description) -> Table:
 
 def _data(description: Description, sets: Sequence[str]) -> Table:
     lines = [[code, "" if each.hours is None else f"{each.hours:g}"] for code, each in description.languages.items()]
-    notes = [f"It was last trained on the set {sets[0]}, and validated on {sets[1]}."] if sets else []
+    names = [PurePath(name).name for name in sets]
+    notes = [f"It was last trained on the set {names[0]}, and validated on {names[1]}."] if names else []
     return Table("Training data", ["Language", "Hours"], lines or [["not recorded", ""]], {"Language"}, notes)
 
 
@@ -57,7 +58,7 @@ def write_card(folder: Path, title: str, sets: Sequence[str] = (), rows: Sequenc
     front = {
         "library_name": "speechfuse",
         "pipeline_tag": "automatic-speech-recognition",
-        "language": [code for code in description.languages if code != "und"],
+        "language": description.codes,
         "base_model": [model for model in frozen if not PurePath(model).is_absolute()],
     }
     about = (

@@ -10,6 +10,7 @@ from speechfuse.config.tree import Overlay
 from speechfuse.errors import UserError
 from speechfuse.model.description import read_description
 from speechfuse.model.fusion import FUSIONS
+from speechfuse.recipe.consent import refuse_foreign_code
 from speechfuse.scoring.metrics import METRICS
 from speechfuse.scoring.normalize import NORMALIZERS
 
@@ -47,6 +48,8 @@ def configure(options: Options) -> Config:
     """Read the config, and find now the misspelt names that only a later stage would use."""
     inherited = _inherited(options.pretrained_model) if options.pretrained_model else []
     config = load_config(options.asr_config, [*inherited, *options.overrides], options.inference_config)
+    if (model := options.pretrained_model) and not config.run.trust_code:
+        refuse_foreign_code(model, read_description(model).model, "pass --set run.trust_code=true")
     plugins.source_key(config.fusion.kind, FUSIONS, "fusion")
     for setting, names, known in (
         ("text.normalizer", [config.text.normalizer], NORMALIZERS),

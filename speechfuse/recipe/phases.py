@@ -163,7 +163,7 @@ def train_bridge(experiment: Experiment) -> None:
 
 def train_lora(experiment: Experiment) -> None:
     settings, (sets, valid_heard, turn_cost) = experiment.config.train, _llm_inputs(experiment)
-    usage = trained_usage(experiment, fit_same_voice(experiment, valid_heard))
+    usage = trained_usage(experiment, sets[0].clips, fit_same_voice(experiment, valid_heard))
     model, student = _speech_llm(experiment, sets[0])
     model.add_lora()
     start = experiment.start.model_folder if experiment.start else experiment.options.pretrained_model

@@ -25,7 +25,9 @@ def eaf(transcription: Transcription, folder: Path = Path()) -> str:
     document.remove_tier("default")
     if transcription.path:
         kind = "audio/x-wav" if audio.suffix.lower() == ".wav" else mimetypes.guess_type(audio)[0] or "audio/*"
-        document.add_linked_file(audio.as_uri(), f"./{quote(os.path.relpath(audio, folder.resolve()))}", kind)
+        document.add_linked_file(
+            audio.as_uri(), f"./{quote(os.fsencode(os.path.relpath(audio, folder.resolve())))}", kind
+        )
     for name, segments in _tiers(transcription).items():
         document.add_tier(name)
         for each in segments:

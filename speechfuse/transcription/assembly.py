@@ -4,13 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+import numpy as np
+
 from speechfuse.data.audio import SAMPLE_RATE, AudioError, Wave
+from speechfuse.data.datadir import Audio
 from speechfuse.decoding.voices import Cast, timed_turns, turn_voices
 from speechfuse.model.usage import Usage
 from speechfuse.scoring.turns import join_turns
 from speechfuse.transcription.cutting import Piece
 from speechfuse.transcription.reader import Reading
 from speechfuse.transcription.result import Segment, Transcription, Word
+
+_EVEN = 0.02  # this share of a piece is dealt evenly to its turns, so that each has some length
 
 
 class Assembly:
@@ -33,6 +38,9 @@ class Assembly:
         return new / SAMPLE_RATE
 
     def add(self, piece: Piece, reading: Reading) -> None:
+        if reading.too_long:
+            reason = f"{piece.seconds:.0f} s of it do not fit the LLM at once. Give a lower --max_seconds"
+            self.error = AudioError(Audio(self.path or "the array"), reason)
         self.uncut = reading.text if piece.whole else None
         turns = timed_turns(reading.text, reading.letters, piece.seconds, labelled=bool(self.cast))
         if not turns:
@@ -42,7 +50,8 @@ class Assembly:
             speakers = self.cast.identify(list(speakers), turn_voices(turns, reading.sound))
         # Turns fill their piece, since a CTC head marks less than the whole of a word.
         changes = ((before.spans[-1, 1] + after.spans[0, 0]) / 2 for before, after in pairwise(turns))
-        edges = [round(piece.start + float(at), 3) for at in (0, *changes, piece.seconds)]
+        even = np.linspace(0, piece.seconds, len(turns) + 1)
+        edges = (piece.start + (1 - _EVEN) * np.array([0, *changes, piece.seconds]) + _EVEN * even).round(3).tolist()
         for turn, (start, end) in zip(turns, pairwise(edges), strict=True):
             spans = (turn.spans + piece.start).round(3).clip(start, end).tolist() if reading.letters else []
             words = tuple(Word(span[0], span[1], word) for span, word in zip(spans, turn.words, strict=False))

@@ -42,8 +42,12 @@ def transcribe_files(
             if isinstance(result, AudioError):
                 failures += 1
                 bar.write(f"speechfuse: {result}", sys.stderr)
-            elif files:
-                write_text(files[path], render(result, format, files[path].parent))
+                continue
+            if not result.segments:
+                bar.write(f"speechfuse: {path}: no speech was found. If it has some, try --vad false", sys.stderr)
+            if files:
+                if content := render(result, format, files[path].parent):  # players refuse an empty SRT file
+                    write_text(files[path], content)
             else:
                 line = f"{names[path]} {result.text}".rstrip()
                 bar.write(f"{line}\n" if format == "text" else render(result, format), sys.stdout, end="")

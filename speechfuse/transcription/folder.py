@@ -1,25 +1,26 @@
 """Opening a model folder that may be a stranger's: finding it, and checking it before anything in it is used."""
 
 import logging
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import huggingface_hub as hub
+from pydantic import ValidationError
 
 from speechfuse import pretrained
-from speechfuse.config import Config, DecodeConfig, ModelConfig, Pretrained, RunConfig
+from speechfuse.config import Config, DecodeConfig, ModelConfig, Pretrained
 from speechfuse.errors import UserError
-from speechfuse.features.registry import ENCODERS
+from speechfuse.model.bundle import located
 from speechfuse.model.description import read_description
-from speechfuse.model.fusion import FUSIONS
 from speechfuse.model.usage import Usage, Weights, read_usage
+from speechfuse.recipe.consent import refuse_foreign_code
 
 log = logging.getLogger(__name__)
 P = TypeVar("P", bound=Pretrained)
 _USAGE_SINCE = 3  # the format
-_RUN_CODE = {"nelf": "NeLF's code", "ecapa2": "a TorchScript file"}
 
 
 class Opened(NamedTuple):
@@ -42,19 +43,12 @@ def _find(model: str) -> Path:
         raise pretrained.unavailable(model, error) from None
 
 
-def _foreign_code(config: ModelConfig) -> list[str]:
-    kinds = [each.kind for each in config.encoders.values() if each.kind]
-    classes = [kind for kind in kinds if kind not in ENCODERS]
-    classes += [config.fusion.kind] * (config.fusion.kind not in FUSIONS)
-    return [*(f"the class {name}" for name in classes), *(_RUN_CODE[kind] for kind in kinds if kind in _RUN_CODE)]
-
-
 def _placed(name: str, frozen: P, place: str | None) -> P:
     """A frozen model in a local folder must be the one that was trained on."""
     if place is None and not Path(frozen.model).is_absolute():
         return frozen
     folder = Path(place or frozen.model).expanduser()
-    if not folder.is_dir():
+    if not (os.access(folder, os.R_OK) and folder.is_dir()):
         raise UserError(f"the frozen model {name} is not in {folder}. Say where it is: --frozen {name}=DIR.")
     now = pretrained.pin(frozen.model_copy(update={"model": str(folder)}), hub.cached_assets_path("speechfuse"))
     if Path(frozen.model).is_absolute() and now.revision != frozen.revision:
@@ -78,12 +72,9 @@ def open_folder(model: str, device: str, trust_code: bool, frozen: Mapping[str, 
     if device not in ("auto", "cpu", "cuda"):
         raise UserError(f"the device is auto, cpu or cuda, and cannot be {device}.")
     description = read_description(folder := _find(model))
-    config = description.model
-    if (code := _foreign_code(config)) and not trust_code:
-        raise UserError(
-            f"{model} would run {code[0]}, which is no part of speechfuse. "
-            "If you trust it, pass --trust_code true, or trust_code=True in Python."
-        )
+    config = located(description.model, folder, always=True)
+    if not trust_code:
+        refuse_foreign_code(model, config, "pass --trust_code true, or trust_code=True in Python")
     if imported := [name for name, each in config.encoders.items() if each.kind == "imported"]:
         raise UserError(f"{model} reads imported features of {imported[0]}, so only stage 5 can decode with it.")
     if unknown := frozen.keys() - {"llm", *config.encoders}:
@@ -91,12 +82,15 @@ def open_folder(model: str, device: str, trust_code: bool, frozen: Mapping[str, 
     usage = read_usage(folder)
     if not usage and description.format >= _USAGE_SINCE:
         raise UserError(f"{folder} lacks decoding.json. Restore it, or run stage 5 again.")
-    usage = usage or _unrecorded(folder, config, [code for code in description.languages if code != "und"])
+    usage = usage or _unrecorded(folder, config, description.codes)
     if usage.settings.combine and not usage.combination:
         raise UserError(f"{model} chooses among its parts' texts, by weights that stage 5 fits. Run stage 5 first.")
     places = {
         "encoders": {name: _placed(name, each, frozen.get(name)) for name, each in config.encoders.items()},
         "llm": _placed("llm", config.llm, frozen.get("llm")),
     }
-    run = RunConfig.model_validate({"device": device})
-    return Opened(folder, Config.model_validate(dict(config) | places | {"decode": usage.settings, "run": run}), usage)
+    settings = {"decode": usage.settings, "run": usage.batches | {"device": device}}
+    try:
+        return Opened(folder, Config.model_validate(dict(config) | places | settings), usage)
+    except ValidationError as error:
+        raise UserError(f"{folder / 'decoding.json'} does not fit the model. Restore it.\n{error}") from None

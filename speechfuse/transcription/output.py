@@ -12,6 +12,11 @@ from speechfuse.transcription.result import Transcription
 SUFFIXES = {"text": ".txt", "json": ".json", "srt": ".srt", "vtt": ".vtt", "eaf": ".eaf", "textgrid": ".TextGrid"}
 
 
+def _printable(text: str) -> str:
+    """A file's name may be in another encoding than UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def render(transcription: Transcription, format: str, folder: Path = Path()) -> str:
     """A file's content. `folder` is where it will lie, which ELAN's link to the recording needs."""
     from speechfuse.transcription import annotations, subtitles
@@ -26,14 +31,16 @@ def render(transcription: Transcription, format: str, folder: Path = Path()) -> 
     }
     if format not in writers:
         raise UserError(f"there is no format {format}. Choose from {', '.join(writers)}.")
-    return writers[format]()
+    return _printable(writers[format]())
 
 
 def line_names(recordings: Mapping[Path, Path]) -> dict[Path, str]:
     """Each file's stem as an id, or its whole path where stems are shared."""
     stems = {path: "_".join(path.stem.split()) for path in recordings}
     counts = Counter(stems.values())
-    return {path: stem if counts[stem] == 1 else "_".join(str(path).split()) for path, stem in stems.items()}
+    return {
+        path: _printable(stem if counts[stem] == 1 else "_".join(str(path).split())) for path, stem in stems.items()
+    }
 
 
 def output_files(recordings: Mapping[Path, Path], folder: Path, format: str) -> dict[Path, Path]:

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import torch
+
 from speechfuse.data.audio import SAMPLE_RATE, Wave
 from speechfuse.data.datadir import Audio, Utterance
 from speechfuse.data.probe import SILENT, Clip, is_silent
 from speechfuse.decoding.combination import Combination
 from speechfuse.decoding.timing import Letters
 from speechfuse.decoding.voices import Sound
+from speechfuse.errors import UserError
 from speechfuse.features.live import Live
 from speechfuse.recipe.recognizer import Recognizer
 from speechfuse.transcription.folder import Opened
@@ -18,6 +21,7 @@ class Reading(NamedTuple):
     text: str
     letters: Letters | None = None  # where the model has a CTC head
     sound: Sound | None = None  # where it diarizes
+    too_long: bool = False  # for the LLM, with no other part to stand in
 
 
 class Reader:
@@ -29,7 +33,8 @@ class Reader:
             for name, settings in config.encoders.items()
         }
         self.heads = [name for name, each in self.sources.items() if each.encoder.spells]  # this opens every encoder
-        self.recognizer = Recognizer(folder, config, self.sources, usage.ngrams)
+        with torch.random.fork_rng():  # making the model seeds torch
+            self.recognizer = Recognizer(folder, config, self.sources, usage.ngrams)
         self.combination = Combination(**dict(usage.combination)) if usage.combination else None
         self.read_texts = {*config.prompt.first_pass, *config.voters} & self.sources.keys()
         self.needs_language = bool(self.read_texts) or (config.text.spell_numbers and config.ctc_in_prompt)
@@ -56,5 +61,8 @@ class Reader:
             transcript = transcripts[clip.utterance.id]
             letters = head.encoder.letters(head.frames([clip])[0]) if head else transcript.letters
             sound = recognizer.sound(clip) if self.diarized else None
-            readings.append(Reading(transcript.chosen(self.combination), letters, sound))
+            too_long = transcript.guard == "too_long" and not recognizer.ctc
+            if self.combination and transcript.candidates and not self.combination.fits(transcript.candidates):
+                raise UserError("the weights in the model's decoding.json are not those of its parts. Restore it.")
+            readings.append(Reading(transcript.chosen(self.combination), letters, sound, too_long))
         return readings

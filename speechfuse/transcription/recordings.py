@@ -51,6 +51,7 @@ def _array_blocks(samples: NDArray[Any], rate: int) -> Iterator[tuple[Wave, int]
         raise AudioError(array, f"its type is {samples.dtype}. Give floats from -1 to 1, int16 or int32")
     if not samples.size:
         raise AudioError(array, "empty")
+    rate = int(rate)
     scale = np.float32(1 if samples.dtype.kind == "f" else -np.iinfo(samples.dtype).min)
     for first in range(0, len(samples), _BLOCK_SECONDS * rate):
         block = samples[first : first + _BLOCK_SECONDS * rate].astype(np.float32) / scale

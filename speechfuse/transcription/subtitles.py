@@ -15,6 +15,7 @@ from speechfuse.scoring.corpus import WORD
 from speechfuse.transcription.result import Segment, Transcription
 
 _LINE, _CUE_LETTERS, _CUE_SECONDS = 42, 74, 7.0  # a cue's letters leave room to break two lines between words
+_LEAD, _LINGER = 0.3, 1.0  # the most seconds that a cue shows before its first word, and after its last
 # SRT has no escapes. An invisible word joiner keeps players from reading a tag, an entity, a style or a time.
 _MARKUP = re.compile(r"[<{\\&](?=.)|-(?=>)")
 
@@ -30,7 +31,9 @@ def _cues(segment: Segment) -> Iterator[Segment]:
     firsts = [next(group) for _, group in groups]
     edges = [segment.start, *(float(spans[first, 0]) for first in firsts[1:]), segment.end]
     places = [*(words[first].start() for first in firsts), len(segment.text)]
-    for (start, end), (first, last) in zip(pairwise(edges), pairwise(places), strict=True):
+    said = [(spans[first, 0], spans[after - 1, 1]) for first, after in pairwise([*firsts, len(words)])]
+    for (start, end), (first, last), (begun, over) in zip(pairwise(edges), pairwise(places), said, strict=True):
+        start, end = max(start, begun - _LEAD), min(end, over + _LINGER)
         yield replace(segment, start=start, end=end, text=segment.text[first:last].strip())
 
 

@@ -91,7 +91,7 @@ class Transcriber:
         yield from (assembly.result() for assembly in waiting)
 
     @overload
-    def transcribe(
+    def transcribe(  # type: ignore[overload-overlap]  # a str is also a sequence
         self,
         audio: Recording,
         *,
@@ -105,7 +105,7 @@ class Transcriber:
     @overload
     def transcribe(
         self,
-        audio: list[Recording] | list[str] | Sequence[os.PathLike[str]] | tuple[Recording, ...] | Iterator[Recording],
+        audio: Sequence[Recording] | Iterator[Recording],
         *,
         sample_rate: int = ...,
         lang: str | None = ...,

@@ -66,3 +66,10 @@ def test_each_kind_of_bad_audio_has_its_reason(tmp_path):
     for audio, reason in cases.items():
         with pytest.raises(AudioError, match=reason):
             read_audio(audio)
+
+
+@pytest.mark.parametrize("suffix", ["mp3", "ogg"])
+def test_joined_files_are_refused_and_not_read_in_part(tmp_path, suffix):
+    first, second = (noise(tmp_path / f"{n}.{suffix}", 10, 16000).read_bytes() for n in range(2))
+    with pytest.raises(AudioError, match="unreadable after 10"):
+        read_audio(Audio(str(put(tmp_path / f"both.{suffix}", first + second))))

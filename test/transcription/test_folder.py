@@ -9,6 +9,8 @@ import tiny
 import yaml
 
 import speechfuse
+from speechfuse.config import EncoderConfig
+from speechfuse.features.registry import open_encoder
 from speechfuse.model import bundle
 from speechfuse.scoring.normalize import get_normalizer
 
@@ -137,3 +139,26 @@ def test_a_stored_model_gives_its_tuned_whispers_text(name, monkeypatch):
     monkeypatch.chdir(STORED)
     found = speechfuse.load(name).transcribe(tiny.noise(0.8), lang="nl", vad=False)
     assert found.text == get_normalizer()(json.loads(Path(name, "expected.json").read_text())["whisper"])
+
+
+def test_a_frozen_models_own_files_cannot_choose_the_code(model):
+    [config] = [path for path in model.glob("frozen/*/config.json") if "wav2vec2" in path.read_text()]
+    Path("marker.py").write_text("open('ran', 'w').close()")
+    edit(config, lambda settings: settings.update(attribute_map={"zz": "model_type"}, zz="marker:X"))
+    with pytest.raises(speechfuse.UserError, match="unknown encoder"):
+        open_encoder(EncoderConfig(model=str(config.parent)))
+    assert not Path("ran").exists()
+
+
+def test_a_pretrained_model_needs_the_same_consent(model, recipe, capsys):
+    edit(model / "config.json", lambda config: config["model"]["fusion"].update(kind="stranger.code:Gate"))
+    assert tiny.run_stages(["extract"], f"--asr_config={recipe}/conf.yaml", "--pretrained_model=model") == 1
+    assert "run.trust_code=true" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("change", [{"decoders": ["nobody"]}, {"ngram": 0}])
+def test_settings_that_do_not_fit_the_model_are_refused(model, change):
+    edit(model / "decoding.json", lambda usage: usage["settings"].update(change))
+    edit(model / "decoding.json", lambda usage: usage["combination"].update(follow=""))
+    with pytest.raises(speechfuse.UserError, match=r"decoding\.json"):
+        text(model)

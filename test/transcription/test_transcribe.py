@@ -153,3 +153,21 @@ def test_the_examples_in_the_docs_run(recipe):
             assert main(re.split(" [#>]", line)[0].split()[1:]) == 0, line
         exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), names := {})
     assert len(lines) > 3 and names["result"].segments and read_datadir(Path("corrected/train"))
+
+
+def test_a_piece_too_long_for_the_llm_is_an_error(plain):
+    with pytest.raises(speechfuse.UserError, match="lower --max_seconds"):
+        plain.transcribe(tiny.noise(25), max_seconds=30, vad=False)
+
+
+def test_odd_names_stop_nothing(transcribe):
+    write("a.wav")
+    shutil.copy("a.wav", "b.raw")
+    shutil.copy("a.wav", "caf\udce9.wav")
+    said = transcribe("b.raw", "caf\udce9.wav", status=1)
+    assert said.out.startswith("caf\\udce9 ") and "ffmpeg" in said.err
+
+
+def test_real_speech_passes_the_detector_whole(plain, samples):
+    clips = [soundfile.read(path)[0][16000:48000] for path in sorted(samples.glob("librispeech/**/*.flac"))[:6]]
+    assert plain.transcribe(clips) == plain.transcribe(clips, vad=False)
