@@ -48,10 +48,9 @@ def _results(rows: Sequence[Row]) -> list[str]:
 
 def write_card(folder: Path, title: str, sets: Sequence[str] = (), rows: Sequence[Row] = ()) -> None:
     """`sets` are the training and validation sets' names, and `rows` those of results.json. An edited card stays."""
-    if (path := folder / "README.md").is_file():
-        written = read_text(path)
-        if _sealed(written.rpartition("<!-- speechfuse")[0]) != written:
-            return
+    written = read_text(path) if (path := folder / "README.md").is_file() else None
+    if written is not None and _sealed(written.rpartition("<!-- speechfuse")[0]) != written:
+        return
     description = read_description(folder)
     config = description.model
     frozen = dict.fromkeys(each.model for each in (config.llm, *config.encoders.values()))
@@ -73,4 +72,5 @@ def write_card(folder: Path, title: str, sets: Sequence[str] = (), rows: Sequenc
         *map(markdown, (_data(description, sets), _frozen(description))),
         *_results(rows),
     ]
-    write_text(path, _sealed("\n".join([*parts, ""])))
+    if (card := _sealed("\n".join([*parts, ""]))) != written:
+        write_text(path, card)

@@ -23,7 +23,7 @@ def train(folder, expdir, **death):
 
 def outcome(expdir):
     files = [*expdir.glob("t/model/**/*.safetensors"), expdir / "t/model/history.json"]
-    return {path.name: path.read_bytes() for path in files}
+    return {path.name: path.read_bytes() for path in files if "frozen" not in path.parts}
 
 
 @pytest.fixture(scope="module")

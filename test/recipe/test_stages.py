@@ -111,7 +111,8 @@ def test_a_corrected_training_transcript_trains_anew_and_a_test_one_only_rescore
     assert results(first)["own:whisper", "cer"]["value"] != figure
     write_entries(path := Path("data/train/text"), read_entries(path) | {"u000": "corrected"})
     assert run(stages=["train"]) == 0
-    assert len(list(Path("exp").iterdir())) == 2 and stamps(first / "model") == decoded
+    changed = {path.name for path, _ in stamps(first / "model").items() ^ decoded.items()}
+    assert len(list(Path("exp").iterdir())) == 2 and changed == {"README.md"}  # the card has the new results
 
 
 def test_with_the_cache_off_no_frames_are_stored_and_the_model_is_the_same(first):
