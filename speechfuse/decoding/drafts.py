@@ -6,6 +6,7 @@ Drafts = Sequence[Sequence[int]]
 _CONTEXT = 12  # a match of this many tokens is as good as any longer one
 _FIRST_REACH, _LONGEST_REACH = 16, 48  # tokens guessed at once
 _BOLDNESS = 1.5  # the next guesses are this many times as long as what was right of the last
+_WORTHWHILE, _REST = 0.6, 8  # with fewer right tokens per row, so many steps go without guesses
 
 
 def guess(tokens: Sequence[int], drafts: Drafts, most: int) -> Sequence[int]:
@@ -23,19 +24,27 @@ def guess(tokens: Sequence[int], drafts: Drafts, most: int) -> Sequence[int]:
 
 
 class Guesser:
-    """Guesses for a batch, each utterance from its own drafts. It guesses less where guesses have been failing."""
+    """Guesses for a batch, each utterance from its drafts and, since texts repeat, from its own tokens.
+
+    A wrong guess costs as much as a token, so it guesses less, and then rests, where guesses have been failing.
+    """
 
     def __init__(self, drafts: Sequence[Drafts]) -> None:
-        self.drafts, self.reach = drafts, _FIRST_REACH
-        self.lengths: dict[int, int] = {}
+        self.drafts, self.reach, self.rest = drafts, _FIRST_REACH if any(drafts) else 1, 0
+        self.lengths: dict[int, int] = {}  # before the last guesses, if the last step had any
 
     def __call__(self, live: Mapping[int, Sequence[int]], limits: Sequence[int]) -> list[Sequence[int]]:
         """`live` has the tokens so far of each unfinished utterance, by its place in the batch."""
         if self.lengths:
             right = sum(len(tokens) - self.lengths[index] - 1 for index, tokens in live.items()) / len(live)
             self.reach = min(int(_BOLDNESS * right) + 1, _LONGEST_REACH)
-        self.lengths = {index: len(tokens) for index, tokens in live.items()}
+            self.rest, self.lengths = _REST if right < _WORTHWHILE else 0, {}
+        if self.rest:
+            self.rest -= 1
+            return [()] * len(live)
         most = {index: min(self.reach, limits[index] - len(tokens) - 1) for index, tokens in live.items()}
-        guesses = [guess(tokens, self.drafts[index], most[index]) for index, tokens in live.items()]
-        # The rows are padded to the longest guess, which a few rows' gain would not repay.
-        return guesses if 2 * sum(map(bool, guesses)) >= len(guesses) else [()] * len(guesses)
+        guesses = [guess(tokens, [*self.drafts[index], tokens], most[index]) for index, tokens in live.items()]
+        if 2 * sum(map(bool, guesses)) < len(guesses):  # the rows are padded to the longest guess
+            return [()] * len(live)
+        self.lengths = {index: len(tokens) for index, tokens in live.items()}
+        return guesses

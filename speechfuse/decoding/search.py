@@ -104,7 +104,7 @@ def search_all(
     `drafts` need a `Verifier`. They speed up a greedy search, and do not change what it finds.
     """
     beams = [_Beam(limit, eos, settings, guards) for limit in limits]
-    guesser = Guesser(drafts) if any(drafts) and settings.beam == 1 else None
+    guesser = Guesser(drafts) if drafts and settings.beam == 1 else None
     scores, guesses = scorer.start()[:, None], list[Sequence[int]]([()] * len(beams))
     while True:
         rows = enumerate(_likeliest(scores, settings.beam + 1))  # enough to fill a beam even if one is EOS

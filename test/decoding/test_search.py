@@ -88,6 +88,7 @@ def test_an_llm_that_carries_on_is_cut_at_its_first_line(models, monkeypatch):
     config = tiny.config_for(models / "llm")
     tokens = Tokens(config)
     monkeypatch.setattr("speechfuse.decoding.transcripts.LLMScorer", lambda *_: Script(tokens.answer("hi\nSure! Here")))
+    monkeypatch.setattr("speechfuse.decoding.transcripts.can_verify", lambda _: False)
     (transcript,) = transcribe_batch(tiny.speech_llm(config), tokens, tiny.random_examples(1), [50], config.decode)
     assert transcript[:2] == ("hi", "chat")
 
