@@ -26,7 +26,7 @@ from speechfuse.recipe.sets import Sets
 from speechfuse.scoring.corpus import Corpus, Settings, task_corpora
 
 log = logging.getLogger(__name__)
-_COMBINATION = 2  # raise it when the same settings come to choose other texts
+_COMBINATION = 3  # raise it when the same settings come to choose other texts
 SCREEN = "screen"  # in --expdir: the screen's own experiments
 
 
