@@ -29,9 +29,9 @@ def run(*options, stages=("extract", "train", "decode", "report")):
     return tiny.run_stages(stages, "--asr_config=low.yaml", "--lang=nl", "--asr_tag=t", *options)
 
 
-def rates(name, folder="exp/t"):
+def rates(name, folder="exp/t", metric="wer"):
     rows = json.loads(Path(folder, "results.json").read_text())
-    return {row["system"]: row["value"] for row in rows if (row["set"], row["metric"]) == (name, "wer")}
+    return {row["system"]: row["value"] for row in rows if (row["set"], row["metric"]) == (name, metric)}
 
 
 def weights(folder):
@@ -54,7 +54,8 @@ def in_a_copy(finished, tmp_path, monkeypatch):
 
 def test_every_part_has_its_row_and_on_validation_none_beats_the_whole():
     assert rates("test").keys() == {"speechfuse", "own:whisper", "own:wav2vec2", *PARTS}
-    valid, fitted = rates("valid"), json.loads(Path("exp/t/decode/test/combination.json").read_text())
+    assert min(rates("valid").values()) >= 80  # so the weights are fitted on characters
+    valid, fitted = rates("valid", metric="cer"), json.loads(Path("exp/t/decode/test/combination.json").read_text())
     assert all(valid["speechfuse"] <= valid[part] for part in PARTS)
     assert [fitted["valid_errors"][part] for part in PARTS] == pytest.approx([valid[part] for part in PARTS], abs=0.01)
 
