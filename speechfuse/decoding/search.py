@@ -119,15 +119,3 @@ def search_all(
             scores = cast(Verifier, scorer).read(parents, blocks, [len(each.tokens) - 1 for each in live])
         else:
             scores = scorer.advance(parents, [hypothesis.tokens[-1] for hypothesis in live])[:, None]
-
-
-def search(
-    scorer: Scorer,
-    limits: Sequence[int],
-    eos: int,
-    settings: DecodeConfig,
-    guards: Sequence[Guard] = GUARDS,
-    drafts: Sequence[Drafts] = (),
-) -> list[Hypothesis]:
-    """Return the best hypothesis of each utterance."""
-    return [hypotheses[0] for hypotheses in search_all(scorer, limits, eos, settings, guards, drafts)]

@@ -11,7 +11,7 @@ from speechfuse.config import DecodeConfig
 from speechfuse.decoding.combination import Candidates, Combination
 from speechfuse.decoding.guards import GUARDS, length_guard
 from speechfuse.decoding.scorer import LLMScorer, can_verify
-from speechfuse.decoding.search import search
+from speechfuse.decoding.search import search_all
 from speechfuse.decoding.timing import Letters
 from speechfuse.model.speech_llm import Example, SpeechLLM
 from speechfuse.model.tokens import Tokens
@@ -47,10 +47,10 @@ def transcribe_batch(
     guards = GUARDS if guarded else [length_guard]
     drafts = [example.drafts for example in examples] if can_verify(model.llm) else []
     with model.device.autocast():
-        hypotheses = search(LLMScorer(model.llm, model.embed(examples)), limits, tokens.eos, settings, guards, drafts)
+        found = search_all(LLMScorer(model.llm, model.embed(examples)), limits, tokens.eos, settings, guards, drafts)
         shares = None if model.bridge is None else model.bridge.shares([example.speech for example in examples])
     transcripts = []
-    for row, hypothesis in enumerate(hypotheses):
+    for row, (hypothesis, *_) in enumerate(found):
         # No answer in training has a second line, so one here is the LLM carrying on by itself.
         line = tokens.text(hypothesis.tokens).strip()
         line, _, more = line.partition("\n") if guarded else (line, "", "")

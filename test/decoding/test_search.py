@@ -7,11 +7,15 @@ from hypothesis import strategies as st
 from speechfuse.config import DecodeConfig
 from speechfuse.decoding.guards import generous_rate, length_guard, loop_start, token_limit, without_loop
 from speechfuse.decoding.scorer import LLMScorer, can_verify
-from speechfuse.decoding.search import search
+from speechfuse.decoding.search import search_all
 from speechfuse.decoding.transcripts import transcribe_batch
 from speechfuse.model.tokens import Tokens
 
 EOS = 1
+
+
+def search(*arguments):
+    return [hypotheses[0] for hypotheses in search_all(*arguments)]
 
 
 @pytest.mark.parametrize("beam", [1, 3])
