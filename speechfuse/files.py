@@ -1,5 +1,6 @@
 """Reading users' text files, and writing outputs so that they appear whole or not at all."""
 
+import errno
 import json
 import os
 import shutil
@@ -21,13 +22,20 @@ def read_text(path: Path) -> str:
         raise UserError(f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
+def _is_full(folder: Path, error: Exception) -> bool:
+    """torch, safetensors and numpy each report it in their own way, and not always with its cause."""
+    said = f"{error} {error.__context__}"
+    stated = any(os.strerror(code) in said for code in (errno.ENOSPC, errno.EDQUOT))
+    return stated or (folder.is_dir() and shutil.disk_usage(folder).free < 1 << 20)
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path for a file or a folder, and give it the name `path` when the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     replaced = scratch.with_suffix(".replaced")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         for file in filter(Path.is_file, [scratch, *scratch.rglob("*")]):
             with file.open("rb") as stream:
@@ -36,8 +44,16 @@ def atomic(path: Path) -> Iterator[Path]:
             path.rename(replaced)
         scratch.replace(path)
         remove(replaced)
+    except Exception as error:
+        if not isinstance(error, UserError) and _is_full(path.parent, error):
+            raise UserError(
+                f"the disk that holds {path.parent} is full, or its quota is. What was finished is kept. "
+                "Free some space, for example with `speechfuse cache`, and run the same command again."
+            ) from None
+        raise
     finally:
-        remove(scratch)
+        if path.parent.is_dir():
+            remove(scratch)
 
 
 def remove(path: Path) -> None:

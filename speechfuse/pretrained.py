@@ -17,6 +17,13 @@ from speechfuse.keys import file_stamp, key_of
 P = TypeVar("P", bound=Pretrained)
 # A small file that each kind of model has on the hub, then any that shows the model to be on this machine.
 _LANDMARKS = {"ecapa": ["hyperparams.yaml"], "ecapa2": ["README.md", "ecapa2.pt"], "nelf": ["train.yaml"]}
+_HUB_ID = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
+
+
+def may_be_on_hub(encoder: EncoderConfig) -> bool:
+    """A path in the recipe's own folders has the form of a hub id too."""
+    local = encoder.kind == "imported" or encoder.model.startswith(("exp/", "data/"))
+    return bool(_HUB_ID.fullmatch(encoder.model)) and not local
 
 
 def _hash(path: Path) -> str:
@@ -46,7 +53,7 @@ def unavailable(model: str, error: Exception) -> UserError:
     cause = str(error).strip().split("\n")[0]
     if Path(model).expanduser().is_dir():
         remedy = "Check that the folder holds the whole model."
-    elif not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", model):
+    elif not _HUB_ID.fullmatch(model):
         cause, remedy = "there is no such folder.", "Correct the path, or give a hub id."
     else:
         remedy = (

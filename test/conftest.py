@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,12 +14,45 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=6, help="how often the fault test kills a recipe")
+
+
+def pytest_generate_tests(metafunc):
+    if "kill" in metafunc.fixturenames:
+        metafunc.parametrize("kill", range(metafunc.config.getoption("kills")))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("no GPU")
+
+
 @pytest.fixture(autouse=True)
 def without_speechbrains_aliases():
     """They import optional libraries when touched, and hypothesis touches every module in sys.modules."""
     for name in [name for name in sys.modules if name.startswith("speechbrain.")]:
         if type(sys.modules[name]).__name__ == "DeprecatedModuleRedirect":
             del sys.modules[name]
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    """A private Slurm, which every Slurm command then talks to."""
+    if not all(
+        shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") for name in ("slurmd", "slurmctld", "munged")
+    ):
+        pytest.skip("Slurm is not installed; see test/slurm.sh")
+    command = [Path(__file__).with_name("slurm.sh"), "sh", "-c", 'echo "$SLURM_CONF"; cat']
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as cluster, pytest.MonkeyPatch.context() as patch:
+        settings = cluster.stdout.readline().strip()
+        assert settings, "Slurm did not start"
+        patch.setenv("SLURM_CONF", settings)
+        yield
 
 
 @pytest.fixture(scope="session")

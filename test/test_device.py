@@ -3,9 +3,8 @@
 import pytest
 import tiny
 import torch
-from accelerate.state import AcceleratorState
 
-from speechfuse.config import EncoderConfig
+from speechfuse.config import DecodeConfig, EncoderConfig
 from speechfuse.data.probe import probe
 from speechfuse.decoding.transcripts import transcribe_batch
 from speechfuse.device import Device, choose_device
@@ -16,20 +15,17 @@ from speechfuse.features.tuned_wav2vec2 import TunedWav2Vec2
 from speechfuse.features.tuned_whisper import TunedWhisper
 from speechfuse.features.wav2vec2 import Wav2Vec2
 from speechfuse.features.whisper import Whisper
+from speechfuse.memory import in_halves
 from speechfuse.model.fusion import FUSIONS
 from speechfuse.model.speech_llm import SpeechLLM
 from speechfuse.model.store import load_model, save_model
 from speechfuse.model.tokens import Tokens
 from speechfuse.training.trainer import Phase, Trainer
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
-
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
-    AcceleratorState._reset_state(True)  # accelerate allows one precision per process
-    yield Device(request.param, torch.bfloat16)
-    AcceleratorState._reset_state(True)
+    return Device(request.param, torch.bfloat16)
 
 
 @pytest.mark.parametrize("kind", FUSIONS)
@@ -78,3 +74,31 @@ def test_bf16_tunes_an_encoder_and_runs_it(models, tmp_path, device, name, adapt
     encoder.save(tmp_path / "tuned")
     (loaded := adapter(settings, device)).load(tmp_path / "tuned")
     assert loaded.encode([Request(tiny.noise(1), text=True)])[0].texts
+
+
+def test_a_batch_too_large_for_the_gpu_is_done_in_parts():
+    def double(batch):
+        if sum(batch) > 9:
+            raise torch.OutOfMemoryError
+        return [2 * each for each in batch]
+
+    assert in_halves(double, range(10)) == list(range(0, 20, 2))
+    with pytest.raises(torch.OutOfMemoryError):
+        in_halves(double, [1, 10])
+
+
+def test_four_bits_train_and_decode_in_bf16(models, tmp_path, device):
+    config, examples = tiny.config_for(models / "llm", llm={"four_bit": True}), tiny.random_examples(4)
+    model, data = SpeechLLM(config, tiny.SHAPES, device), tiny.ListedExamples(examples)
+    model.checkpoint_gradients()
+    model.add_lora()
+    settings = config.train.model_copy(update={"optimizer": "adamw_8bit"})
+    history = Trainer(model, Phase("lora", 3, 1e-2), settings, config.run).fit(data, data, tmp_path / "checkpoint")
+    assert history[-1]["valid_loss"] < history[0]["train_loss"]
+    save_model(model, 10, tmp_path / "model")
+    for beam in (1, 3):
+        trained, loaded = (
+            [out.text for out in transcribe_batch(each, Tokens(config), examples, [5] * 4, DecodeConfig(beam=beam))]
+            for each in (model.eval(), load_model(tmp_path / "model", device))
+        )
+        assert trained == loaded and any(trained)

@@ -1,11 +1,15 @@
 """Tiny random models of real architectures, and a small corpus, all made without the network."""
 
 import json
+import time
+from contextlib import suppress
 
 import numpy as np
+import psutil
 import soundfile
 import torch
 import transformers as hf
+from safetensors.torch import load_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 from speechfuse.cli import main
@@ -142,8 +146,11 @@ class ListedExamples:
 
     def __init__(self, examples):
         self.examples = examples
-        self.answers = [example.answer for example in examples]
+        self.targets = [len(example.answer) for example in examples]
         self.lengths = [max(map(len, e.speech), default=0) + len(e.prompt) + len(e.answer) for e in examples]
+
+    def expect(self, indices):
+        pass
 
     def load(self, indices):
         return [self.examples[index] for index in indices]
@@ -189,6 +196,34 @@ def write_recipe(folder, models):
         "run": {"device": "cpu", "checkpoint_steps": 3},
     }
     (folder / "conf.yaml").write_text(json.dumps(config))
+
+
+def wait_until(condition, patience=300):
+    deadline = time.monotonic() + patience
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_running(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def outcome(folder):
+    """What a finished experiment made: its trained weights, its texts and its scores."""
+    files = [path for path in folder.glob("model/**/*.safetensors") if "frozen" not in path.parts]
+    weights = {f"{path.relative_to(folder)} {name}": each for path in files for name, each in load_file(path).items()}
+    texts = {str(path.relative_to(folder)): path.read_text() for path in folder.glob("decode/*/text*")}
+    assert weights and texts
+    return weights, texts, json.loads((folder / "results.json").read_text())
+
+
+def assert_same_outcome(one, other, tolerance=0):
+    (weights, *rest), (other_weights, *other_rest) = outcome(one), outcome(other)
+    torch.testing.assert_close(weights, other_weights, atol=tolerance, rtol=0)
+    assert rest == other_rest
 
 
 def run_stages(stages, *options):

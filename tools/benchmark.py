@@ -9,7 +9,10 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-BENCHMARKS = {"train": "an epoch of training, against SLAM-LLM's procedure"}
+BENCHMARKS = {
+    "train": "an epoch of training, against SLAM-LLM's procedure",
+    "scale": "the first step on five million utterances",
+}
 
 
 def main() -> None:

@@ -5,8 +5,8 @@ template=$(cd "$(dirname "$0")" && pwd)
 
 usage="Usage: ./run.sh [--option value]...
 
-Stages: 0 download, 1 prepare and check the data, 2 tune and run the encoders, 3 warm up the fusion,
-        4 train with LoRA, 5 decode, 6 score. A stage whose inputs are unchanged does nothing.
+Stages: 0 download the corpus and the models, 1 prepare and check the data, 2 tune and run the encoders,
+        3 warm up the fusion, 4 train with LoRA, 5 decode, 6 score. A stage whose inputs are unchanged does nothing.
 
   --stage N                 the first stage to run (default 0)
   --stop_stage N            the last stage to run (default 6)
@@ -21,8 +21,13 @@ Stages: 0 download, 1 prepare and check the data, 2 tune and run the encoders, 3
   --test_sets 'NAME...'     (default test); a name with * stands for the sets that match it
   --pretrained_model DIR    a model folder to start from; with --set train.epochs=0, to score as it is
   --replay_sets 'DIR...'    data of that model's languages, where it is not where the model remembers
-  --nj N                    processes that check audio (default 2)
-  --ngpu 0|1                (default: a GPU if there is one)
+  --speed_perturb_factors 'F...'  train on a copy at each speed, as in '0.9 1.0 1.1'
+  --nj N                    jobs that encode, and processes that check audio (default 2)
+  --inference_nj N          jobs that decode (default 1)
+  --ngpu N                  GPUs per node (default: one, if there is one)
+  --nproc N                 training processes per node, without GPUs (default 1)
+  --num_nodes N             nodes that train together, under Slurm (default 1)
+  --extract_cmd, --train_cmd, --decode_cmd CMD  local, or sbatch with its options (default: cmd.sh)
   --dumpdir DIR             the feature cache (default dump)
   --expdir DIR              the experiments (default exp)
   --table NAME              take each row of a table through stages 2 to 6, and write the table
@@ -38,10 +43,17 @@ Dashes and underscores are the same in an option's name. Relative paths start at
 stage=0 stop_stage=6 corpus_dir='' lang='' train_set=train valid_set=valid test_sets=test nj=2 dumpdir=dump
 # shellcheck disable=SC2034  # read by name below
 asr_config='' inference_config='' asr_tag='' ngpu='' expdir=exp pretrained_model='' replay_sets=''
+# shellcheck disable=SC2034
+speed_perturb_factors='' inference_nj='' nproc='' num_nodes=''
 forwarded="asr_config inference_config asr_tag train_set valid_set test_sets lang nj ngpu dumpdir expdir"
-forwarded+=" pretrained_model replay_sets"
+forwarded+=" pretrained_model replay_sets speed_perturb_factors inference_nj nproc num_nodes"
+forwarded+=" extract_cmd train_cmd decode_cmd"
 table='' rows='' seeds='' dry_run=false screen=false layers='' fusions=''
 options="stage stop_stage corpus_dir table rows seeds dry_run screen layers fusions $forwarded"
+# shellcheck source=egs/TEMPLATE/cmd.sh
+. "$template/cmd.sh"
+# shellcheck source=/dev/null
+[ ! -f cmd.sh ] || . ./cmd.sh
 # shellcheck source=egs/TEMPLATE/parse_options.sh
 . "$template/parse_options.sh"
 # shellcheck source=egs/TEMPLATE/path.sh
@@ -72,51 +84,58 @@ match_test_sets() {
 }
 
 run_table() {
-    speechfuse table "${experiment[@]}" ${rows:+"--rows=$rows"} ${seeds:+"--seeds=$seeds"} "$@" -- "$table"
+    exec speechfuse table "${experiment[@]}" ${rows:+"--rows=$rows"} ${seeds:+"--seeds=$seeds"} "$@" -- "$table"
 }
 
 if "$dry_run"; then
     gather_options
     run_table --dry_run true
-    exit
 fi
 
 begins() {
     [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ] && echo "Stage $1: $2" >&2
 }
 
+# A shell passes no signal on to a child in the foreground, and waits for that child before it runs a trap.
+stop_tree() {
+    local child children
+    children=$(pgrep -P "$1") || true
+    kill -TERM "$1" 2>/dev/null || true
+    for child in $children; do stop_tree "$child"; done
+}
+supervised() {
+    "$@" <&0 &
+    trap 'stop_tree $!; wait; exit 130' INT
+    trap 'stop_tree $!; wait; exit 143' TERM
+    wait $!
+    trap - INT TERM
+}
+
 download_dir=downloads/${lang:-corpus}
-if begins 0 "download" && [ -z "$corpus_dir" ] && [ -f local/download.sh ]; then
-    bash local/download.sh "$download_dir" "$lang"
+if begins 0 "download"; then
+    if [ -z "$corpus_dir" ] && [ -f local/download.sh ]; then
+        supervised bash local/download.sh "$download_dir" "$lang"
+    fi
+    gather_options
+    supervised speechfuse fetch "${experiment[@]}" ${table:+"--table=$table"} ${rows:+"--rows=$rows"}
 fi
 
 if begins 1 "prepare and check the data"; then
     if [ -f local/data.sh ]; then
         [ -e "${corpus_dir:=$download_dir}" ] || fail "$corpus_dir does not exist. Run stage 0, or set --corpus_dir."
-        bash local/data.sh "$corpus_dir" data "$lang" >&2
+        supervised bash local/data.sh "$corpus_dir" data "$lang" >&2
     fi
     match_test_sets
     read -ra held_out <<<"$valid_set $test_sets"
-    speechfuse check "data/$train_set" "${held_out[@]/#/data/}" --train "data/$train_set" \
+    supervised speechfuse check "data/$train_set" "${held_out[@]/#/data/}" --train "data/$train_set" \
         --lang "$lang" --nj "$nj" --dumpdir "$dumpdir" >&2
 fi
 
 [ "$stop_stage" -ge 2 ] || exit 0
 match_test_sets
 gather_options
+stages=(--stage $((stage < 2 ? 2 : stage)) --stop_stage $((stop_stage > 6 ? 6 : stop_stage)))
 
-if [ -n "$table" ]; then
-    run_table --stage $((stage < 2 ? 2 : stage)) --stop_stage $((stop_stage > 6 ? 6 : stop_stage))
-    exit
-fi
-
-if "$screen"; then
-    speechfuse screen "${experiment[@]}" "--layers=$layers" ${fusions:+"--fusions=$fusions"}
-    exit
-fi
-
-if begins 2 "encode"; then speechfuse extract "${experiment[@]}"; fi
-if begins 3 "warm up the fusion"; then speechfuse train --stage 3 "${experiment[@]}"; fi
-if begins 4 "train with LoRA"; then speechfuse train --stage 4 "${experiment[@]}"; fi
-if begins 5 "decode"; then speechfuse decode "${experiment[@]}"; fi
-if begins 6 "score"; then speechfuse report "${experiment[@]}"; fi
+if [ -n "$table" ]; then run_table "${stages[@]}"; fi
+if "$screen"; then exec speechfuse screen "${experiment[@]}" "--layers=$layers" ${fusions:+"--fusions=$fusions"}; fi
+exec speechfuse run "${stages[@]}" "${experiment[@]}"

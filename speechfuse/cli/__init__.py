@@ -6,13 +6,16 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from speechfuse.errors import UserError
+from speechfuse.errors import explain
+from speechfuse.jobs import signals
+from speechfuse.memory import keep_freed_memory
 
 # Only the chosen command's module is imported, so that none pays for another's libraries.
 COMMANDS = {
     "new-recipe": "write a recipe for your own language and recordings",
     "transcribe": "transcribe recordings with a trained model",
     "download": "fetch a freely licensed corpus (stage 0)",
+    "fetch": "fetch a config's models, so that later stages need no network (stage 0)",
     "prepare": "import a corpus, or your own recordings, as data directories (stage 1)",
     "subset": "take a fixed part of a data directory (stage 1)",
     "merge": "join data directories (stage 1)",
@@ -24,6 +27,8 @@ COMMANDS = {
     "train": "train the fusion, the projector and LoRA (stages 3 and 4)",
     "decode": "transcribe the test sets (stage 5)",
     "report": "score an experiment and write its report (stage 6)",
+    "run": "several of the stages 2 to 6, in one process",
+    "cache": "list the feature cache, and remove what no experiment uses",
     "table": "train and score every row of a paper's table",
     "check-fusion": "check your own fusion for padding leaks",
     "import-slam": "convert a SLAM-LLM or MEUSLI checkpoint to a model folder",
@@ -56,14 +61,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log, handler = logging.getLogger("speechfuse"), logging.StreamHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)
+    keep_freed_memory()
     try:
-        return args.run(args) or 0
+        with signals.stoppable():
+            return args.run(args) or 0
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         return 141
-    except (UserError, OSError) as error:
-        print(f"speechfuse: {error}", file=sys.stderr)
+    except Exception as error:
+        if not explain(error):
+            raise
+        print(f"speechfuse: {explain(error)}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        return 130
+    except KeyboardInterrupt as stop:
+        return stop.status if isinstance(stop, signals.Stopped) else 130
     finally:
         log.removeHandler(handler)

@@ -5,7 +5,8 @@ import shlex
 from dataclasses import fields
 from pathlib import Path
 
-from speechfuse.cli.values import names, positive_whole
+from speechfuse.cli.values import job_command, names, positive_whole, whole
+from speechfuse.errors import UserError
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.options import Options
 
@@ -25,14 +26,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--dumpdir", type=Path, metavar="DIR", help=f"the feature cache (default: {Options.dumpdir})")
     add("--expdir", type=Path, metavar="DIR", help=f"holds the experiments (default: {Options.expdir})")
     add("--lang", help="the language of sets without utt2lang")
-    add("--nj", type=positive_whole, metavar="N", help="processes that check new audio")
-    add("--ngpu", type=int, choices=(0, 1), help="default: a GPU if there is one")
+    add("--speed_perturb_factors", type=names, metavar="'F…'", help="train on copies at these speeds, as '0.9 1 1.1'")
+    add("--nj", type=positive_whole, metavar="N", help="jobs that encode, and processes that check new audio")
+    add("--inference_nj", type=positive_whole, metavar="N", help="jobs that decode")
+    add("--ngpu", type=whole, metavar="N", help="GPUs per node (default: one, if there is one)")
+    add("--nproc", type=positive_whole, metavar="N", help="training processes per node, without GPUs")
+    add("--num_nodes", type=positive_whole, metavar="N", help="nodes that train together, under Slurm")
+    for work in ("extract", "train", "decode"):
+        add(f"--{work}_cmd", type=job_command, metavar="CMD", help="local, or sbatch with its options")
+
+
+def add_stages(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--stage", type=int, choices=range(2, 7), default=2, help="the first stage to run")
+    parser.add_argument("--stop_stage", type=int, choices=range(2, 7), default=6, help="the last")
+
+
+def read_stages(args: argparse.Namespace) -> range:
+    if args.stage > args.stop_stage:
+        raise UserError(f"--stage {args.stage} comes after --stop_stage {args.stop_stage}.")
+    return range(args.stage, args.stop_stage + 1)
 
 
 def read_options(args: argparse.Namespace) -> Options:
     given = {field.name: value for field in fields(Options) if (value := getattr(args, field.name, None)) is not None}
     if args.ngpu is not None:
         given["overrides"] = [*given.get("overrides", ()), f"run.device={'cuda' if args.ngpu else 'cpu'}"]
+    if speeds := args.speed_perturb_factors:
+        given["overrides"] = [*given.get("overrides", ()), f"train.speeds=[{', '.join(speeds)}]"]
     return Options(**given)
 
 

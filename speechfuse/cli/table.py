@@ -21,8 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     experiment.add_arguments(parser)
     add("--rows", type=names, default=[], metavar="'ROW…'", help="run only these, and the rows that they start from")
     add("--seeds", type=_seeds, default=[], metavar="'N…'", help="train each row once per seed")
-    add("--stage", type=int, choices=range(2, 7), default=2, help="the first stage to run for each row")
-    add("--stop_stage", type=int, choices=range(2, 7), default=6, help="the last")
+    experiment.add_stages(parser)
     add(
         "--dry_run",
         type=boolean,
@@ -39,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
 
         print(dry_run(plan, args.rows, len(args.seeds) or 1), end="")
         return
-    text, failed = run_table(plan, args.rows, args.seeds, range(args.stage, args.stop_stage + 1))
+    text, failed = run_table(plan, args.rows, args.seeds, experiment.read_stages(args))
     print(text, end="")
     if failed:
         raise UserError(

@@ -1,6 +1,20 @@
 """The types of options' values."""
 
 import argparse
+import shlex
+
+
+def whole(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(text)
+
+
+def job_command(text: str) -> str:
+    words = shlex.split(text)
+    if words != ["local"] and not (words and words[0].endswith("sbatch")):
+        raise argparse.ArgumentTypeError(f"expected local, or sbatch with its options, not {text!r}")
+    return shlex.join(words)
 
 
 def positive_whole(text: str) -> int:

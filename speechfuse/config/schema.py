@@ -35,6 +35,10 @@ def _distinct(names: list[str]) -> list[str]:
     return names
 
 
+def _in_order(speeds: list[float]) -> list[float]:
+    return sorted(set(speeds))
+
+
 def without_removed(value: Any) -> Any:
     """null removes an inherited entry."""
     return {name: entry for name, entry in value.items() if entry is not None} if isinstance(value, dict) else value
@@ -43,6 +47,7 @@ def without_removed(value: Any) -> Any:
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Rate = Annotated[float, Field(gt=0, lt=1)]
 Beam = Annotated[int, Field(ge=1, le=256)]
+Speed = Annotated[float, Field(ge=0.5, le=2)]
 Names = Annotated[list[str], AfterValidator(_distinct)]
 
 
@@ -117,11 +122,14 @@ class ProjectorConfig(Settings):
     hidden: PositiveInt = 2048
 
 
-class AugmentConfig(Settings):
-    stretch: Annotated[float, Field(ge=0, le=0.5)] = 0.15
+class MaskConfig(Settings):
     time_mask: Fraction = 0.2
     feature_mask: Fraction = 0.2
     stream_dropout: Fraction = 0.0
+
+
+class AugmentConfig(MaskConfig):
+    stretch: Annotated[float, Field(ge=0, le=0.5)] = 0.15
 
 
 class CtcConfig(Settings):
@@ -264,6 +272,8 @@ class TrainConfig(Settings):
     batch_unit: Literal["utterances", "tokens"] = "utterances"
     patience: PositiveInt = 2
     optimizer: Literal["adamw", "adamw_8bit"] = "adamw"
+    augment: MaskConfig | None = None
+    speeds: Annotated[list[Speed], Field(min_length=1, max_length=9), AfterValidator(_in_order)] = [1.0]
 
 
 class ReplayConfig(Settings):
@@ -296,6 +306,7 @@ class RunConfig(Settings):
     trust_code: bool = False  # that a pretrained model names
     gradient_checkpointing: bool = False
     checkpoint_steps: PositiveInt = 100
+    shard_seconds: PositiveInt = 1200
     extract_seconds: PositiveInt = 240
     micro_batch_tokens: PositiveInt = 1024
     decode_batch_tokens: PositiveInt = 8192

@@ -136,9 +136,14 @@ def resampled(blocks: Iterable[tuple[Wave, int]]) -> Iterator[Wave]:
         yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
+def played(blocks: Iterable[tuple[Wave, int]], speed: float) -> Wave:
+    """At 16 kHz. Another speed changes the pitch too, as in Kaldi's perturbation."""
+    return np.concatenate(list(resampled((samples, round(rate * speed)) for samples, rate in blocks)))
+
+
 def read_audio(audio: Audio) -> Wave:
     """Return the mono samples at 16 kHz."""
-    return np.concatenate(list(resampled(native_blocks(audio))))
+    return played(native_blocks(audio), audio.speed)
 
 
 def stated_seconds(path: str) -> float:

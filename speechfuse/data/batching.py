@@ -1,18 +1,20 @@
 """Grouping items of similar length, so that little of a batch is padding."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from speechfuse.config import TrainConfig
 
+Numbers = Sequence[int] | NDArray[Any]
 _POOL_STEPS = 64  # a step's examples are of similar length among this many steps' worth of shuffled ones
 _JITTER = 0.03  # lengths count as this much longer or shorter, so that a small corpus gets new steps each epoch
 
 
-def split_by_length(lengths: Sequence[int], budget: int, shortest: float = 0.0) -> list[list[int]]:
+def split_by_length(lengths: Numbers, budget: int, shortest: float = 0.0) -> list[list[int]]:
     """Group indices, longest first, into batches of at most `budget` when padded. A longer item goes alone.
 
     No item is less than `shortest` times as long as its batch's longest.
@@ -28,44 +30,36 @@ def split_by_length(lengths: Sequence[int], budget: int, shortest: float = 0.0) 
     return batches
 
 
-def split_in_order(sizes: Sequence[float], budget: float) -> list[slice]:
+def split_in_order(sizes: Sequence[float] | NDArray[Any], budget: float) -> list[slice]:
     """Cut a sequence into consecutive runs whose sizes add up to at most `budget`. A larger item goes alone."""
-    starts: list[int] = []
-    total = 0.0
-    for index, size in enumerate(sizes):
-        total += size
-        if total > budget or not starts:
-            starts.append(index)
-            total = size
-    return [slice(*bounds) for bounds in pairwise([*starts, len(sizes)])]
+    totals, bounds = np.concatenate([[0], np.cumsum(sizes)]), [0]
+    while bounds[-1] < len(sizes):
+        bounds.append(max(int(totals.searchsorted(totals[bounds[-1]] + budget, "right")) - 1, bounds[-1] + 1))
+    return [slice(*span) for span in pairwise(bounds)]
 
 
-def _resampled(groups: Sequence[Hashable], temperature: float, random: np.random.Generator) -> list[int]:
+def _resampled(groups: Numbers, temperature: float, random: np.random.Generator) -> NDArray[np.int64]:
     """As many examples as there are, with each group's share in proportion to its size to the power 1/temperature.
 
     A group's examples all come once before any comes again.
     """
-    members = defaultdict(list)
-    for index, group in enumerate(groups):
-        members[group].append(index)
-    weights = np.array([len(own) for own in members.values()]) ** (1 / temperature)
+    names, firsts = np.unique(groups := np.asarray(groups), return_index=True)
+    members = [np.flatnonzero(groups == name) for name in names[firsts.argsort()]]
+    weights = np.array(list(map(len, members))) ** (1 / temperature)
     counts = np.maximum((len(groups) * weights / weights.sum()).round().astype(int), 1)
-    drawn = (np.resize(random.permutation(own), count) for own, count in zip(members.values(), counts, strict=True))
-    return [int(index) for own in drawn for index in own]
+    return np.concatenate([np.resize(random.permutation(own), n) for own, n in zip(members, counts, strict=True)])
 
 
-def plan_epoch(
-    lengths: Sequence[int], settings: TrainConfig, epoch: int, groups: Sequence[Hashable] = ()
-) -> list[list[int]]:
+def plan_epoch(lengths: Numbers, settings: TrainConfig, epoch: int, groups: Numbers = ()) -> list[NDArray[np.int64]]:
     """The examples of each optimiser step. They depend on the seed and the epoch, and on nothing that has run."""
     random = np.random.default_rng([settings.seed, epoch])
     tokens = np.asarray(lengths)
     sizes = tokens if settings.batch_unit == "tokens" else np.ones_like(tokens)
-    mixed = settings.temperature > 1 and len(set(groups)) > 1
+    mixed = settings.temperature > 1 and len(np.unique(groups)) > 1
     shuffled = random.permutation(_resampled(groups, settings.temperature, random) if mixed else len(tokens))
     steps = []
-    for span in split_in_order(sizes[shuffled].tolist(), _POOL_STEPS * settings.batch_size):
+    for span in split_in_order(sizes[shuffled], _POOL_STEPS * settings.batch_size):
         pool = shuffled[span]
         pool = pool[np.argsort(-tokens[pool] * random.uniform(1 - _JITTER, 1 + _JITTER, len(pool)))]
-        steps += [pool[step].tolist() for step in split_in_order(sizes[pool].tolist(), settings.batch_size)]
+        steps += [pool[step] for step in split_in_order(sizes[pool], settings.batch_size)]
     return [steps[index] for index in random.permutation(len(steps))]

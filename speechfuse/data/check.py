@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import combinations, product
 from pathlib import Path
 
+from speechfuse.data.index import fact, identity, open_set
 from speechfuse.data.leaks import shared_audio
-from speechfuse.data.probe import Clip, load_clips
+from speechfuse.data.probe import Clip
 from speechfuse.data.sameness import sentence_of, speakers_of
 from speechfuse.errors import UserError, some
 
@@ -61,7 +63,7 @@ def refuse_leaks(
 ) -> None:
     """Raise `UserError` if any audio of a held-out set is also in the training data."""
     for name, clips in held_out.items():
-        if shared := shared_audio(train, clips):
+        if shared := fact(train, ["shared", identity(clips)], partial(shared_audio, train, clips)):
             raise _leak(called, name, shared)
 
 
@@ -73,7 +75,7 @@ def check(
     The sets in `train` are compared with the other `folders`. Without any, every pair is compared.
     """
     names = {folder.resolve(): str(folder) for folder in (*train, *folders)}
-    sets = {name: load_clips(Path(name), dumpdir, lang, jobs) for name in names.values()}
+    sets = {name: open_set(Path(name), dumpdir, lang, jobs, recheck=True) for name in names.values()}
     print(*_summary(sets), sep="\n")
     for name, clips in sets.items():
         for clip in clips:

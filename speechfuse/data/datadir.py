@@ -30,6 +30,7 @@ class Audio(NamedTuple):
     start: float = 0.0
     end: float | None = None
     piped: bool = False
+    speed: float = 1.0  # only a copy for training has another, and no data directory stores it
 
     @property
     def is_segment(self) -> bool:

@@ -3,8 +3,9 @@
 import filecmp
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from speechfuse.data.datadir import Audio
@@ -28,13 +29,19 @@ def _same_recording(one: Audio, other: Audio) -> bool:
     return one.source == other.source or filecmp.cmp(one.source, other.source, shallow=False)
 
 
+def _sound(clips: Iterable[Clip]) -> Iterator[Clip]:
+    return (clip for clip in clips if not clip.problem)
+
+
 def _overlaps(first: Sequence[Clip], second: Sequence[Clip]) -> Iterator[tuple[Clip, Clip]]:
     """Sweep each recording from its start, pairing a clip with those of the other set that have not yet ended."""
     likeness, recordings = cache(_likeness), defaultdict(list)
+    held_out = {likeness(clip.utterance.audio.source, clip.utterance.audio.piped) for clip in _sound(second)}
     for side, clips in enumerate((first, second)):
-        for clip in clips:
+        for clip in _sound(clips):
             audio = clip.utterance.audio
-            recordings[likeness(audio.source, audio.piped)].append((audio.start, side, clip))
+            if (recording := likeness(audio.source, audio.piped)) in held_out:
+                recordings[recording].append((audio.start, side, clip))
     for spans in recordings.values():
         running: list[list[Clip]] = [[], []]
         for start, side, clip in sorted(spans, key=lambda span: span[0]):
@@ -53,10 +60,11 @@ def _digests(clip: Clip) -> list[str]:
 
 def shared_audio(first: Sequence[Clip], second: Sequence[Clip]) -> dict[str, str]:
     """Map each id of `second` whose audio is also in `first` to an id there. Silent and bad clips do not count."""
-    first, second = ([clip for clip in clips if not clip.problem] for clips in (first, second))
-    names = {digest: clip.utterance.id for clip in first for digest in _digests(clip)}
+    second = list(_sound(second))
+    wanted = {digest for clip in second for digest in _digests(clip)}
+    names = {digest: clip.utterance.id for clip in _sound(first) for digest in _digests(clip) if digest in wanted}
     shared = {clip.utterance.id: names[digest] for clip in second for digest in _digests(clip) if digest in names}
-    if any(clip.utterance.audio.is_segment for clip in (*first, *second)):
+    if any(clip.utterance.audio.is_segment for clip in chain(second, _sound(first))):
         for one, other in _overlaps(first, second):
             shared.setdefault(other.utterance.id, one.utterance.id)
     return shared

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 # A guard sees a hypothesis's tokens and its limit. To end it, it returns its own name and how many tokens to keep.
 Guard = Callable[[Sequence[int], int], tuple[str, int] | None]
@@ -13,9 +14,9 @@ _SPARE_TOKENS = 16
 _LEAST_TOKENS_PER_SECOND = 10.0
 
 
-def generous_rate(tokens_per_second: Sequence[float]) -> float:
+def generous_rate(tokens_per_second: ArrayLike) -> float:
     """A rate that no real transcript reaches, given the training set's. It varies tenfold between scripts."""
-    return max(_LEAST_TOKENS_PER_SECOND, 1.5 * float(np.quantile(tokens_per_second, 0.99)))
+    return max(_LEAST_TOKENS_PER_SECOND, 1.5 * float(np.quantile(np.asarray(tokens_per_second), 0.99)))
 
 
 def token_limit(seconds: float, tokens_per_second: float) -> int:

@@ -1,37 +1,16 @@
 """From a batch of examples to the LLM's transcripts."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from speechfuse.config import DecodeConfig
-from speechfuse.decoding.combination import Candidates, Combination
 from speechfuse.decoding.guards import GUARDS, length_guard
+from speechfuse.decoding.result import Transcript
 from speechfuse.decoding.scorer import LLMScorer, can_verify
 from speechfuse.decoding.search import search_all
-from speechfuse.decoding.timing import Letters
 from speechfuse.model.speech_llm import Example, SpeechLLM
 from speechfuse.model.tokens import Tokens
-
-
-class Transcript(NamedTuple):
-    text: str
-    guard: str = ""  # the guard that acted on the LLM, if one did
-    shares: NDArray[np.float16] | None = None  # [T, streams], where the fusion is a gate
-    parts: Mapping[str, str] = {}  # the own text of `llm` and of `ctc`
-    candidates: Candidates | None = None
-    letters: Letters | None = None  # what the CTC model heard, and when
-
-    def with_ctc(self, spelled: str, letters: Letters | None) -> "Transcript":
-        """Add the CTC model's text, and use it where the LLM would not stop or had no room."""
-        text = spelled if self.guard in ("loop", "length", "too_long") else self.text
-        return self._replace(text=text, parts={**self.parts, "ctc": spelled}, letters=letters)
-
-    def chosen(self, combination: Combination | None) -> str:
-        return combination.choose(self.candidates) if combination and self.candidates else self.text
 
 
 @torch.inference_mode()

@@ -17,6 +17,7 @@ from speechfuse.decoding.timing import Letters
 from speechfuse.device import Device
 from speechfuse.errors import UserError
 from speechfuse.features.windows import EncoderInfo
+from speechfuse.memory import in_halves
 
 Texts = dict[str, float]  # a decoder's transcripts, best first, with their log-probabilities (0 if unknown)
 
@@ -80,20 +81,25 @@ class Encoder(ABC):
         windows = [[request._replace(wave=wave) for wave in self.info.split(request.wave)] for request in requests]
         flat = [window for parts in windows for window in parts]
         firsts = set(accumulate(map(len, windows), initial=0))
-        outputs = {}
+        outputs: dict[int, Encoded] = {}
         for batch in self._batches(flat, batch_seconds):
-            # Loading weights draws random numbers, which must not shift the dropout of a training step.
-            with torch.inference_mode(), torch.random.fork_rng([]):
-                frames, texts = self.forward([flat[index] for index in batch])
-            for row, index in enumerate(batch):
-                outputs[index] = Encoded(
-                    self._to_half(frames[row]) if flat[index].frames else None,
-                    {" ".join(text.split()): score for text, score in texts[row].items()} if flat[index].text else None,
-                )
+            outputs.update(zip(batch, in_halves(self._encode_batch, [flat[index] for index in batch]), strict=True))
             if advance:
                 advance(len(firsts.intersection(batch)))
         in_order = (outputs[index] for index in range(len(flat)))
         return [self._join(parts, [next(in_order) for _ in parts]) for parts in windows]
+
+    def _encode_batch(self, batch: Sequence[Request]) -> list[Encoded]:
+        # Loading weights draws random numbers, which must not shift the dropout of a training step.
+        with torch.inference_mode(), torch.random.fork_rng([]):
+            frames, texts = self.forward(batch)
+        return [
+            Encoded(
+                self._to_half(frames[row]) if request.frames else None,
+                {" ".join(text.split()): score for text, score in texts[row].items()} if request.text else None,
+            )
+            for row, request in enumerate(batch)
+        ]
 
     def _batches(self, windows: Sequence[Request], seconds: int) -> Iterator[list[int]]:
         for text in (False, True):

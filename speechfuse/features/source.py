@@ -1,17 +1,21 @@
 """One encoder as the stages see it: frames and text for a clip, from the cache wherever it has them."""
 
+import logging
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tqdm import tqdm
 
 from speechfuse.config import EncoderConfig, RunConfig
-from speechfuse.data.audio import SAMPLE_RATE, read_audio
+from speechfuse.data.audio import SAMPLE_RATE
 from speechfuse.data.batching import split_in_order
-from speechfuse.data.probe import Clip
-from speechfuse.features.cache import FrameCache, Frames, TextCache
+from speechfuse.data.index import column
+from speechfuse.data.probe import Clip, read_clip
+from speechfuse.features.ahead import Ahead
+from speechfuse.features.cache import FrameCache, Frames, TextCache, hashed
 from speechfuse.features.imported_folder import ImportedFolder
 from speechfuse.features.registry import open_encoder, weights_key
 from speechfuse.features.supply import Supply
@@ -21,10 +25,11 @@ from speechfuse.keys import key_of
 if TYPE_CHECKING:
     from speechfuse.features.encoder import Encoded
 
-_SHARD_SECONDS = 1200
+log = logging.getLogger(__name__)
+SetsOfClips = Sequence[Sequence[Clip]]
 
 
-class Job(NamedTuple):
+class Lack(NamedTuple):
     """A clip, and what the cache lacks for it."""
 
     clip: Clip
@@ -32,8 +37,18 @@ class Job(NamedTuple):
     text: bool
 
 
-def _text_id(clip: Clip) -> tuple[str, str]:
+Shard = list[Lack]
+
+
+def text_id(clip: Clip) -> tuple[str, str]:
     return clip.digest, clip.utterance.lang
+
+
+def output_keys(settings: EncoderConfig, weights: str) -> tuple[str, str]:
+    """Of an encoder's frames and of its text. A decoder sees every layer."""
+    decoder = [] if settings.decoder in (None, "verbatim") else [settings.decoder]
+    frames = key_of(weights, settings.layer, settings.window or "padded")
+    return frames, key_of(weights, settings.tune and settings.tune.beam, *decoder)
 
 
 class Source(Supply):
@@ -45,74 +60,97 @@ class Source(Supply):
     def __init__(
         self, name: str, settings: EncoderConfig, dumpdir: Path, run: RunConfig, tuning_data: str = ""
     ) -> None:
+        self._made_from = name, settings, dumpdir, run, tuning_data
         self.tuned_key = weights = weights_key(settings, tuning_data)
         super().__init__(name, settings, run, dumpdir / "tuned" / weights / "encoder")
-        self.frames_key = key_of(weights, settings.layer, settings.window or "padded")
-        decoder = [] if settings.decoder in (None, "verbatim") else [settings.decoder]
-        self.text_key = key_of(weights, settings.tune and settings.tune.beam, *decoder)  # a decoder sees every layer
+        self.frames_key, self.text_key = output_keys(settings, weights)
         root = self.tuned_folder.parent if settings.tune else dumpdir  # an adapter's output goes when it does
         self.frame_cache = FrameCache(root / "frames" / self.frames_key)
         self.text_cache = TextCache(root / "text" / self.text_key)
         self._imported = ImportedFolder(Path(settings.model)) if settings.kind == "imported" else None
         self._imported_memo = dumpdir / "imported" / f"{weights}.json"
+        self._waves, self._cached = Ahead(read_clip), Ahead(lambda clip: self.frame_cache[clip.digest])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Source, self._made_from
 
     @cached_property
     def info(self) -> EncoderInfo:
         if self._imported:
             return self._imported.info
         if (info := self.frame_cache.read_info()) is None:
-            self.frame_cache.write_info(info := open_encoder(self.settings, self.run.device).info)
+            self.frame_cache.write_info(info := open_encoder(self.settings, "cpu").info)
         return info
 
-    def missing(self, frames_of: Sequence[Clip], text_of: Sequence[Clip]) -> list[Job]:
-        """What must be encoded for the cache to hold these clips' frames and those clips' text."""
-        if self._imported:
-            self._imported.check(frames_of, text_of, self._imported_memo)
-            return []
-        unframed = {clip.digest for clip in frames_of if self.run.cache and clip.digest not in self.frame_cache}
-        untold = {_text_id(clip) for clip in text_of} - self.text_cache.texts.keys() if text_of else set()
-        jobs = []
-        for clip in sorted([*frames_of, *text_of], key=lambda clip: clip.utterance.audio[:2]):
-            job = Job(clip, clip.digest in unframed, _text_id(clip) in untold)
-            if job.frames or job.text:
-                jobs.append(job)
-                unframed.discard(clip.digest)
-                untold.discard(_text_id(clip))
-        return jobs
+    def _has_frames(self, clips: Sequence[Clip]) -> bool:
+        hashes = column(clips, "digests", lambda: hashed(clip.digest for clip in clips if clip.digest))
+        return bool(self.frame_cache.holds(hashes).all())
 
-    def bytes_needed(self, jobs: Sequence[Job]) -> int:
-        return sum(self.info.count_bytes(round(job.clip.seconds * SAMPLE_RATE)) for job in jobs if job.frames)
+    def _has_texts(self, clips: Sequence[Clip]) -> bool:
+        hashes = column(clips, "text ids", lambda: hashed(text_id(clip) for clip in clips if clip.digest))
+        return bool(self.text_cache.holds(hashes).all())
 
-    def extract(self, jobs: Sequence[Job]) -> None:
-        """Fill the cache a shard at a time, then free the encoder.
+    def missing(self, frames_of: SetsOfClips, text_of: SetsOfClips) -> list[Shard]:
+        """What must be encoded for the cache to hold these sets' frames and those sets' text.
 
-        A restart finds the same jobs less the finished shards, and so forms the same shards and batches.
+        The shards are cut from all that is wanted, so neither a restart nor the number of jobs changes any batch.
         """
-        with tqdm(desc=f"encoding with {self.name}", total=len(jobs), unit="utt", disable=None) as progress:
-            for span in split_in_order([job.clip.seconds for job in jobs], _SHARD_SECONDS):
-                done = list(zip(jobs[span], self._encode(jobs[span], progress), strict=True))
-                if texts := {_text_id(job.clip): out.texts for job, out in done if out.texts is not None}:
-                    self.text_cache.add(texts)
-                if frames := {job.clip.digest: out.frames for job, out in done if out.frames is not None}:
+        frames_of = frames_of if self.run.cache or self._imported else []
+        if not self._imported and all(map(self._has_frames, frames_of)) and all(map(self._has_texts, text_of)):
+            return []
+        framed, told = ([clip for clip in chain(*sets) if clip.digest] for sets in (frames_of, text_of))
+        if self._imported:
+            self._imported.check(framed, told, self._imported_memo)
+            return []
+        digests, ids = [clip.digest for clip in framed], list(map(text_id, told))
+        unframed = {key for key, held in zip(digests, self.frame_cache.holds(hashed(digests)), strict=True) if not held}
+        untold = {key for key, held in zip(ids, self.text_cache.holds(hashed(ids)), strict=True) if not held}
+        clips = sorted({text_id(c): c for c in [*framed, *told]}.values(), key=lambda c: c.utterance.audio[:2])
+        lacks = []
+        for clip in clips:
+            lacks.append(Lack(clip, clip.digest in unframed, text_id(clip) in untold))
+            unframed.discard(clip.digest)
+        spans = split_in_order([clip.seconds for clip in clips], self.run.shard_seconds)
+        return list(filter(None, ([lack for lack in lacks[span] if lack.frames or lack.text] for span in spans)))
+
+    def bytes_needed(self, shards: Sequence[Shard]) -> int:
+        lacks = chain.from_iterable(shards)
+        return sum(self.info.count_bytes(round(lack.clip.seconds * SAMPLE_RATE)) for lack in lacks if lack.frames)
+
+    def extract(self, shards: Sequence[Shard]) -> None:
+        """Fill the cache a shard at a time, then free the encoder."""
+        self._waves.expect(lack.clip for lack in shards[0])
+        with tqdm(desc=f"encoding with {self.name}", total=sum(map(len, shards)), unit="utt", disable=None) as progress:
+            for number, shard in enumerate(shards, 1):
+                self._waves.expect(lack.clip for lack in chain(*shards[number : number + 1]))
+                done = list(zip(shard, self._encode(shard, progress), strict=True))
+                if frames := {lack.clip.digest: out.frames for lack, out in done if out.frames is not None}:
                     self.frame_cache.add(frames)
+                if texts := {text_id(lack.clip): out.texts for lack, out in done if out.texts is not None}:
+                    self.text_cache.add(texts)
+                if progress.disable:
+                    log.info("%s: encoded shard %d of %d", self.name, number, len(shards))
         del self.encoder
 
-    def _encode(self, jobs: Sequence[Job], progress: tqdm | None = None) -> list["Encoded"]:
+    def _encode(self, lacks: Sequence[Lack], progress: tqdm | None = None) -> list["Encoded"]:
         from speechfuse.features.encoder import Request
 
-        requests = [Request(read_audio(clip.utterance.audio), clip.utterance.lang, *wanted) for clip, *wanted in jobs]
+        requests = [Request(self._waves(clip), clip.utterance.lang, *wanted) for clip, *wanted in lacks]
         return self.encoder.encode(requests, self.run.extract_seconds, None if progress is None else progress.update)
+
+    def expect(self, clips: Sequence[Clip]) -> None:
+        if not self._imported:
+            (self._cached if self.run.cache else self._waves).expect(clips)
 
     def frames(self, clips: Sequence[Clip]) -> list[Frames]:
         if self._imported:
             return list(map(self._imported.frames, clips))
         if self.run.cache:
-            return [self.frame_cache[clip.digest] for clip in clips]
-        return [
-            out.frames for out in self._encode([Job(clip, True, False) for clip in clips]) if out.frames is not None
-        ]
+            return list(map(self._cached, clips))
+        encoded = self._encode([Lack(clip, True, False) for clip in clips])
+        return [out.frames for out in encoded if out.frames is not None]
 
     def texts(self, clip: Clip) -> dict[str, float]:
         if self._imported:
             return {self._imported.text(clip): 0.0}
-        return self.text_cache.texts[_text_id(clip)]
+        return self.text_cache[text_id(clip)]

@@ -50,6 +50,9 @@ class Supply(ABC):
     def stack(self, frame_ms: int) -> int:
         return self.info.stack(frame_ms, self.name)
 
+    def expect(self, clips: Sequence[Clip]) -> None:  # noqa: B027
+        """These clips' frames will be asked for soon."""
+
     @abstractmethod
     def frames(self, clips: Sequence[Clip]) -> list[Frames]: ...
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import max_pool1d, pad
 
-from speechfuse.config.schema import AugmentConfig
+from speechfuse.config.schema import MaskConfig
 
 _MASK_MS = 100
 
@@ -21,7 +21,7 @@ def stretched(speech: Sequence[Tensor], stretch: float) -> list[Tensor]:
     ]
 
 
-def masked(streams: Sequence[Tensor], stacks: Sequence[int], settings: AugmentConfig, frame_ms: int) -> list[Tensor]:
+def masked(streams: Sequence[Tensor], stacks: Sequence[int], settings: MaskConfig, frame_ms: int) -> list[Tensor]:
     """Zero stretches of time, features and whole streams of [B, T, k_i·width_i]. No utterance loses every stream."""
     batch, time, _ = streams[0].shape
     span = max(round(_MASK_MS / frame_ms), 1)

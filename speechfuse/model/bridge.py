@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from speechfuse import plugins
 from speechfuse.config import ModelConfig
-from speechfuse.config.schema import AugmentConfig
+from speechfuse.config.schema import AugmentConfig, MaskConfig
 from speechfuse.model.augment import masked, stretched
 from speechfuse.model.description import StreamShape
 from speechfuse.model.fusion import FUSIONS
@@ -27,9 +27,7 @@ def count_vectors(frames: Sequence[int], shapes: Sequence[StreamShape]) -> int:
 class Fuser(nn.Module):
     """Brings the streams to one frame rate, and fuses them."""
 
-    def __init__(
-        self, config: ModelConfig, shapes: Sequence[StreamShape], augment: AugmentConfig | None = None
-    ) -> None:
+    def __init__(self, config: ModelConfig, shapes: Sequence[StreamShape], augment: MaskConfig | None = None) -> None:
         super().__init__()
         self.shapes, self.normalize, self.frame_ms = shapes, config.normalize_features, config.frame_ms
         self.augment = augment
@@ -41,7 +39,9 @@ class Fuser(nn.Module):
     def _align(self, batch: Sequence[Speech]) -> tuple[list[Tensor], Tensor, list[int]]:
         """Return streams [B, T, k_i·width_i], the mask [B, T] of real frames, and the utterances' lengths."""
         device, augment = self.place.device, self.augment if self.training else None
-        batch = [stretched(speech, augment.stretch) for speech in batch] if augment else batch
+        batch = (
+            [stretched(speech, augment.stretch) for speech in batch] if isinstance(augment, AugmentConfig) else batch
+        )
         lengths = [count_vectors([len(frames) for frames in speech], self.shapes) for speech in batch]
         streams = []
         for index, (width, stack, averaged) in enumerate(self.shapes):

@@ -18,7 +18,10 @@ class Tokens:
         self._tokenizer = tokenizer = pretrained.load_tokenizer(config.llm)
         # A space that ends the prompt belongs to the answer's first word, which is how the LLM knows that word.
         prompts = {task: getattr(config.prompt, task) for task in config.tasks}
-        self._instructions = {task: prompt.removesuffix(" ") for task, prompt in prompts.items()}
+        self._instructions = {
+            task: tokenizer.encode(prompt.removesuffix(" "), add_special_tokens=False)
+            for task, prompt in prompts.items()
+        }
         self._joined = config.prompt.joined
         self._leads = {task: " " * prompt.endswith(" ") for task, prompt in prompts.items()}
         if tokenizer.eos_token_id is None:
@@ -53,8 +56,7 @@ class Tokens:
     def prompt(self, first_passes: Sequence[str] = (), task: str = "text") -> list[int]:
         """BOS where the LLM uses one, a numbered line per first pass, then the instruction."""
         lines = [self._write(f"{number}:", " ", text, "\n") for number, text in enumerate(first_passes, 1)]
-        instruction = self._tokenizer.encode(self._instructions[task], add_special_tokens=False)
-        return [*self._bos, *(token for line in lines for token in line), *instruction]
+        return [*self._bos, *(token for line in lines for token in line), *self._instructions[task]]
 
     def answer(self, text: str, task: str = "text") -> list[int]:
         return [*self._write("", self._leads[task], text), self.eos]

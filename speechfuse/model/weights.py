@@ -16,6 +16,8 @@ _REMEDY = "Restore it, or remove its folder and train again."
 class Trainable(nn.Module):
     """What the trainer trains. Called with a batch of examples, it returns their summed loss."""
 
+    shortest = 0.85  # it pads a batch, so an example shorter than this share of the longest goes in another
+
     def __init__(self, device: Device) -> None:
         super().__init__()
         self.device = device

@@ -3,29 +3,30 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from safetensors.numpy import save_file
 
 from speechfuse.data.datadir import write_entries
 from speechfuse.decoding.combination import Combination
-from speechfuse.files import atomic, write_json
+from speechfuse.decoding.result import Transcript
+from speechfuse.files import atomic, remove, write_json
 from speechfuse.keys import record_key, recorded_key
+from speechfuse.recipe.combine import fit_combination
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.extract import require_features
-from speechfuse.recipe.usage import record_decoding, training_ngrams
+from speechfuse.recipe.launching import run_array
+from speechfuse.recipe.parts import cut, decode_parts, join
+from speechfuse.recipe.usage import record_decoding
 from speechfuse.scoring.turns import is_labelled, split_turns
 
-if TYPE_CHECKING:
-    from speechfuse.decoding.transcripts import Transcript
-
 log = logging.getLogger(__name__)
+_PARTS = ".parts"
 
 
 def _write(
-    folder: Path, transcripts: Mapping[str, "Transcript"], parts: Sequence[str], combination: Combination | None
+    folder: Path, transcripts: Mapping[str, Transcript], parts: Sequence[str], combination: Combination | None
 ) -> None:
     texts = {name: each.chosen(combination) for name, each in transcripts.items()}
     guards = {name: each.guard for name, each in transcripts.items() if each.guard}
@@ -59,27 +60,24 @@ def decode(experiment: Experiment) -> None:
     require_features(experiment, needed)
     for name in config.voters:
         require_features(experiment, [], needed, [experiment.sources[name]])
-
-    from speechfuse.recipe.combine import fit_combination
-    from speechfuse.recipe.recognizer import Recognizer
-
     with experiment.claim():
         folder, combination = experiment.decode_folder, None
-        recognizer = Recognizer(experiment.model_folder, config, experiment.sources, training_ngrams(experiment))
-        transcribe = cache(lambda name: recognizer.transcribe(experiment.clips(name)))
         write_json(folder / "settings.json", config.decode.model_dump())
         record_key(folder, experiment.decode_key)
+        parts = {name: list(cut(experiment, name, name in stale, folder / _PARTS)) for name in needed}
+        left = [part for own in parts.values() for part in own if not part.path.is_file()]
+        work, seconds = partial(decode_parts, experiment), [part.seconds for part in left]
+        run_array(experiment, "decode", options.decode_cmd, options.inference_nj, work, left, seconds)
         if config.decode.combine:
-            valid = {key: each.candidates for key, each in transcribe(options.valid_set).items() if each.candidates}
+            valid = {key: each.candidates for key, each in join(parts[options.valid_set])[0].items() if each.candidates}
             combination = fit_combination(experiment, valid)
         for name in stale:
-            transcripts = transcribe(name)
-            if config.decode.unguarded:
-                transcripts = recognizer.with_unguarded(experiment.clips(name), transcripts)
+            transcripts, answers = join(parts[name])
             with atomic(folder / name) as scratch:
                 _write(scratch, transcripts, experiment.parts, combination)
                 for task in config.tasks[1:]:
-                    write_entries(scratch / task, recognizer.answer(experiment.clips(name), task))
+                    write_entries(scratch / task, answers.get(task, {}))
                 record_key(scratch, experiment.test_key(name))
             log.info("wrote %s (%d utterances)", folder / name / "text", len(transcripts))
         record_decoding(experiment)
+        remove(folder / _PARTS)

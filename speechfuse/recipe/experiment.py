@@ -2,11 +2,12 @@
 
 import copy
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from speechfuse import pretrained
 from speechfuse.config import TrainConfig
@@ -15,13 +16,15 @@ from speechfuse.data.probe import Clip
 from speechfuse.errors import UserError
 from speechfuse.features.source import Source
 from speechfuse.features.supply import STOCK
-from speechfuse.files import write_json
+from speechfuse.files import remove, write_json
+from speechfuse.jobs.ranks import RANKS
 from speechfuse.keys import key_of, record_key, recorded_key
+from speechfuse.recipe.cache_use import register
 from speechfuse.recipe.keys import Keys
 from speechfuse.recipe.memory import knows_its_audio, refuse_trained_on
-from speechfuse.recipe.options import Options, configure
-from speechfuse.recipe.origin import Origin, require_same_model, same_weights
-from speechfuse.recipe.outputs import locked
+from speechfuse.recipe.options import Options, pinned
+from speechfuse.recipe.origin import require_same_model, same_weights
+from speechfuse.recipe.outputs import JOB_LOCK, locked
 from speechfuse.recipe.sets import Sets
 from speechfuse.scoring.corpus import Corpus, Settings, task_corpora
 
@@ -34,9 +37,7 @@ class Experiment:
     """With `start`, stage 4 begins from that experiment's model. With `--pretrained_model`, every training does."""
 
     def __init__(self, options: Options, start: "Experiment | None" = None) -> None:
-        config, self._memos, self.start = configure(options), options.dumpdir / "models", start
-        self.origin = Origin(options.pretrained_model, self._memos) if options.pretrained_model else None
-        config = self.origin.pin(config) if self.origin else pretrained.pin_all(config, self._memos)
+        (config, self.origin), self._memos, self.start = pinned(options), options.dumpdir / "models", start
         if not config.train.epochs:
             if not self.origin or start:
                 raise UserError("train.epochs=0 scores a trained model as it is, and needs --pretrained_model.")
@@ -50,6 +51,11 @@ class Experiment:
             if not all(same_weights(*pair) for pair in [*pairs, (config.llm, start.config.llm)]):
                 raise UserError("a row that starts from another must keep its encoders and its LLM.")
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, or a job, has the settings and the data as they are now, and works out the rest again."""
+        derived = {name for name, value in vars(Experiment).items() if isinstance(value, cached_property)}
+        return {name: value for name, value in vars(self).items() if name not in derived}
+
     @property
     def trains(self) -> bool:
         return bool(self.config.train.epochs)
@@ -60,9 +66,6 @@ class Experiment:
         if not (self.origin and self.trains and self.options.test_sets and self.options.compare):
             return None
         twin = copy.copy(self)
-        for name, value in vars(Experiment).items():
-            if isinstance(value, cached_property):
-                vars(twin).pop(name, None)
         twin.config, twin.options, twin.start = (
             self.origin.unchanged(self.config),
             replace(self.options, asr_tag=""),
@@ -121,7 +124,7 @@ class Experiment:
         parts = ["llm", "ctc"] if self.config.ctc else ["llm"] * self.config.decode.combine
         return parts + ["unguarded"] * self.config.decode.unguarded
 
-    def clips(self, name: str) -> list[Clip]:
+    def clips(self, name: str) -> Sequence[Clip]:
         return self.sets.clips(name)
 
     def refuse_leaks(self) -> None:
@@ -185,14 +188,21 @@ class Experiment:
             raise UserError(f"{output} is missing or out of date. Run stage {stage} with the same options first.")
 
     def list_left_out(self, name: str, reasons: Mapping[str, str]) -> None:
-        if reasons:
+        if reasons and RANKS.main:
             write_entries(listing := self.folder / "left_out" / Path(name).name, reasons)
             log.warning("%s: %d utterances cannot be used, and are listed in %s", name, len(reasons), listing)
 
+    def register(self) -> None:
+        register(self.options.dumpdir, self.options.expdir)
+
     @contextmanager
     def claim(self) -> Iterator[None]:
-        """Hold the experiment's folder, and record whose it is."""
+        """Hold the experiment's folder, clear what a killed run left half written, and record whose it is."""
         with locked(self.folder):
+            with locked(self.folder, JOB_LOCK):
+                for leftover in list(self.folder.rglob(".*.partial")):
+                    remove(leftover)
+            self.register()
             if recorded_key(self.folder) != self.keys.model:
                 write_json(self.folder / "config.json", self.config.model_dump())
                 record_key(self.folder, self.keys.model)

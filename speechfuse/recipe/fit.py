@@ -1,5 +1,9 @@
 """Checking, before any long work, that the config, the encoders and the data fit together."""
 
+from collections.abc import Sequence
+
+from speechfuse.data.index import fact
+from speechfuse.data.probe import Clip
 from speechfuse.errors import UserError, some
 from speechfuse.features.supply import stream_shapes
 from speechfuse.recipe.experiment import Experiment
@@ -21,10 +25,14 @@ def _check_encoders(experiment: Experiment) -> None:
             )
 
 
+def _has_answers(clips: Sequence[Clip], task: str) -> bool:
+    return fact(clips, ["has", task], lambda: any(getattr(clip.utterance, task) for clip in clips))
+
+
 def _check_training_data(experiment: Experiment) -> None:
     config, name = experiment.config, experiment.options.train_set
-    utterances = [clip.utterance for clip in experiment.clips(name)]
-    labels = set(first_labels(utterance.text for utterance in utterances))
+    clips = experiment.clips(name)
+    labels = set(fact(clips, "first labels", lambda: sorted(set(first_labels(c.utterance.text for c in clips)))))
     if others := labels - {"0"}:
         raise UserError(f"a transcript of {name} begins with {min(others)}:. Number each one's speakers from 0.")
     if labels and config.decode.combine:
@@ -32,9 +40,10 @@ def _check_training_data(experiment: Experiment) -> None:
     if config.prompt.turns and not labels:
         raise UserError(f"prompt.turns is for transcripts with speakers' labels, and {name} has none. Set it to false.")
     for task in config.tasks[1:]:
-        if not any(getattr(utterance, task) for utterance in utterances):
+        if not _has_answers(clips, task):
             raise UserError(f"{name} has no file `{task}` to learn from. Add one, or set prompt.{task} to null.")
-    if config.prompt.topic and (unknown := {each.topic for each in utterances} - {"", *config.prompt.topics}):
+    topics = fact(clips, "topics", lambda: sorted({c.utterance.topic for c in clips})) if config.prompt.topic else []
+    if unknown := set(topics) - {"", *config.prompt.topics}:
         raise UserError(f"prompt.topics lacks these labels of {name}: {some(sorted(unknown), 30)}. Add them.")
 
 

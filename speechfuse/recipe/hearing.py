@@ -57,7 +57,7 @@ def with_turns(
 ) -> dict[str, Heard]:
     """With the `cost` of a turn, which a model with `prompt.turns` has, the texts get speakers' labels."""
     labelled = dict(heard)
-    for clip in clips:
+    for clip in clips if cost else ():
         each = heard.get(clip.utterance.id)
         if cost and each and each.letters and (sound := sound_of(clip, config, sources)):
             labelled[clip.utterance.id] = each._replace(text=label_turns(each.text, each.letters, sound, cost))

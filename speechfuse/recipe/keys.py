@@ -34,6 +34,13 @@ class Keys:
             f"{config.llm.revision}{' in 4 bits' * config.llm.four_bit}",
             config.train.key(exclude={"epochs", "lr"}),
         )
+        # What the lengths of the LLM's sequences depend on, where it does not read a CTC model.
+        self.sequences = key_of(
+            [source.frames_key for source in streams],
+            [sources[name].text_key for name in config.prompt.first_pass if name in sources],
+            config.key(include={"frame_ms", "prompt", "text"}),
+            config.llm.revision,
+        )
         tuned = {name: source.tuned_key for name, source in sources.items() if source.settings.tune}
         self.model = key_of(projector, config.key(include={"lora", "train"}), tuned, *filter(None, [start]))
 

@@ -1,7 +1,7 @@
 """What a model remembers of its data: where copies of the listings are, and digests of the audio that trained it."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from speechfuse.data.datadir import Utterance, read_datadir, write_datadir
 from speechfuse.data.probe import Clip
 from speechfuse.errors import UserError, some
-from speechfuse.keys import key_of
+from speechfuse.keys import key_of_each
 from speechfuse.model.description import Place
 
 _DIGESTS = "trained_on.npy"
 
 
 def _key(utterances: Sequence[Utterance]) -> str:
-    return key_of(sorted((each.id, each.text) for each in utterances))
+    return key_of_each(sorted((each.id, each.text) for each in utterances))
 
 
 def _from_anywhere(utterance: Utterance) -> Utterance:
@@ -27,7 +27,7 @@ def _from_anywhere(utterance: Utterance) -> Utterance:
     return utterance._replace(audio=audio._replace(source=source))
 
 
-def keep(folder: Path, utterances: Sequence[Utterance]) -> Place:
+def keep(folder: Path, utterances: Iterable[Utterance]) -> Place:
     """Copy a listing, since stage 1 replaces a recipe's own when it prepares the next language."""
     write_datadir(folder, list(map(_from_anywhere, utterances)))
     return Place(folder=str(folder.resolve()), key=_key(read_datadir(folder)))
@@ -53,7 +53,7 @@ def knows_its_audio(model: Path) -> bool:
 
 
 def record_audio(model: Path, clips: Sequence[Clip], origin: Path | None) -> None:
-    own = np.array([digest for clip in clips for digest in _digests(clip)], np.uint64)
+    own = np.fromiter((digest for clip in clips for digest in _digests(clip)), np.uint64)
     np.save(model / _DIGESTS, np.union1d(own, _trained_on(origin)))
 
 

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from speechfuse import plugins
+from speechfuse import plugins, pretrained
 from speechfuse.config import Config, load_config
 from speechfuse.config.tree import Overlay
 from speechfuse.errors import UserError
 from speechfuse.model.description import read_description
 from speechfuse.model.fusion import FUSIONS
 from speechfuse.recipe.consent import refuse_foreign_code
+from speechfuse.recipe.origin import Origin
 from speechfuse.scoring.metrics import METRICS
 from speechfuse.scoring.normalize import NORMALIZERS
 
@@ -32,6 +33,17 @@ class Options:
     expdir: Path = Path("exp")
     lang: str = ""
     nj: int = 1
+    inference_nj: int = 1
+    ngpu: int | None = None  # per node
+    nproc: int | None = None  # training processes per node. None: one per GPU
+    num_nodes: int = 1
+    extract_cmd: str = "local"
+    train_cmd: str = "local"
+    decode_cmd: str = "local"
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        return self.extract_cmd, self.train_cmd, self.decode_cmd
 
 
 def _inherited(model: Path) -> list[Overlay]:
@@ -63,4 +75,22 @@ def configure(options: Options) -> Config:
             raise UserError(f"a tag or a test set is the plain name of a folder, and cannot be {name}.")
     if options.replay_sets and not options.pretrained_model:
         raise UserError("--replay_sets is data for the languages of a --pretrained_model. Give one, or leave it out.")
+    if options.num_nodes > 1 and options.train_cmd == "local":
+        raise UserError("--num_nodes needs Slurm. Choose it in cmd.sh.")
+    if options.ngpu and options.nproc not in (None, options.ngpu):
+        raise UserError("each GPU takes one process. --nproc is for --ngpu 0.")
     return config
+
+
+def pinned(options: Options, partly: bool = False) -> tuple[Config, Origin | None]:
+    """The config with each frozen model's revision, and any pretrained model.
+
+    With `partly`, an encoder that is no hub id is left out, as a later stage may yet make its folder.
+    """
+    config, memos = configure(options), options.dumpdir / "models"
+    if options.pretrained_model:
+        return (origin := Origin(options.pretrained_model, memos)).pin(config), origin
+    if partly:
+        named = {name: each for name, each in config.encoders.items() if pretrained.may_be_on_hub(each)}
+        config = config.model_copy(update={"encoders": named})
+    return pretrained.pin_all(config, memos), None

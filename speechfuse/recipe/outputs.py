@@ -9,23 +9,26 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from speechfuse.errors import UserError
-from speechfuse.files import atomic, remove
+from speechfuse.files import atomic
 from speechfuse.keys import recorded_key
 
 log = logging.getLogger(__name__)
+JOB_LOCK = ".job.lock"
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Hold a folder against other runs, and clear what a killed one left half written."""
+def locked(folder: Path, name: str = ".lock", wait: bool = False) -> Iterator[None]:
+    """Hold a folder against other runs."""
     folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / name)
     try:
-        held = FileLock(folder / ".lock").acquire(blocking=False)
+        held = lock.acquire(blocking=False)
     except Timeout:
-        raise UserError(f"another run is working in {folder}. Wait for it, or stop it.") from None
+        if not wait:
+            raise UserError(f"another run is working in {folder}. Wait for it, or stop it.") from None
+        log.info("waiting for another run, which is working in %s", folder)
+        held = lock.acquire()
     with held:
-        for leftover in list(folder.rglob(".*.partial")):
-            remove(leftover)
         yield
 
 

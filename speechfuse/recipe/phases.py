@@ -2,112 +2,66 @@
 
 import logging
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 
 from speechfuse.config import TrainConfig
-from speechfuse.data.probe import Clip
 from speechfuse.decoding.guards import generous_rate
 from speechfuse.device import choose_device
-from speechfuse.errors import UserError, some
-from speechfuse.features.supply import stream_shapes
-from speechfuse.files import atomic, read_json, remove, write_json
+from speechfuse.errors import some
+from speechfuse.files import atomic, read_json, write_json
+from speechfuse.jobs.ranks import RANKS
 from speechfuse.keys import record_key
 from speechfuse.model.alphabet import Alphabet, common_pieces
-from speechfuse.model.ctc import CtcModel, WithCtcLoss, load_ctc
+from speechfuse.model.ctc import CtcModel, WithCtcLoss
 from speechfuse.model.speech_llm import SpeechLLM
 from speechfuse.model.store import load_trained, save_bridge, save_model
-from speechfuse.model.tokens import Tokens
 from speechfuse.model.weights import Trainable
 from speechfuse.recipe.card import write_card
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.folds import held_out_parts
-from speechfuse.recipe.hearing import hear, with_turns
-from speechfuse.recipe.inputs import Heard, Inputs
+from speechfuse.recipe.inputs import Inputs
+from speechfuse.recipe.lessons import lessons, llm_lessons, trained_ctc
 from speechfuse.recipe.memory import record_audio
 from speechfuse.recipe.text import target
 from speechfuse.recipe.usage import trained_usage
-from speechfuse.recipe.voices import fit_same_voice, fit_turn_cost
+from speechfuse.recipe.voices import fit_same_voice
+from speechfuse.training.checkpoint import remove_checkpoint
 from speechfuse.training.trainer import Phase, Trainer
 
 log = logging.getLogger(__name__)
 
 
-def _inputs(
+def _train(
     experiment: Experiment,
-    name: str,
-    units: Tokens | Alphabet,
-    heard: Mapping[str, Heard] | None = None,
-    without: Sequence[Clip] = (),
-) -> Inputs:
-    held_out = {clip.utterance.id for clip in without}
-    clips = [clip for clip in experiment.clips(name) if clip.utterance.id not in held_out]
-    tasks = experiment.config.tasks if isinstance(units, Tokens) else ["text"]
-    inputs = Inputs(clips, experiment.config, experiment.sources, units, labelled=True, heard=heard, tasks=tasks)
-    experiment.list_left_out(name, inputs.left_out)
-    if not inputs.clips:
-        remedy = "It has too few different sentences for ctc.folds." if without else "Run stage 1 to see why."
-        raise UserError(f"the set {name} has no utterance that can be used. {remedy}")
-    return inputs
-
-
-@contextmanager
-def _trained(
-    experiment: Experiment, name: str, model: Trainable, phase: Phase, settings: TrainConfig, sets: Sequence[Inputs]
-) -> Iterator[Path]:
-    """Train the model, and yield a folder to save it in, which then becomes the experiment's folder `name`."""
-    train, valid = sets
+    model: Trainable,
+    phase: Phase,
+    settings: TrainConfig,
+    sets: Sequence[Inputs],
+    save: Callable[[Path], None],
+) -> None:
+    """Train the model, and have `save` fill a folder, which then becomes the phase's."""
+    (train, valid), name = sets, "model" if phase.name == "lora" else phase.name
     checkpoint, output = experiment.folder / f"checkpoint_{phase.name}.pt", experiment.folder / name
-    history = Trainer(model, phase, settings, experiment.config.run).fit(
-        train, valid, checkpoint, train.groups, [lang for lang, _ in valid.groups]
-    )
+    langs, events = [clip.utterance.lang for clip in valid.clips], experiment.folder / "tensorboard" / phase.name
+    trainer = Trainer(model, phase, settings, experiment.config.run)
+    history = trainer.fit(train, valid, checkpoint, train.groups, langs, events)
+    if not RANKS.main:
+        return
     if name == "model":
         earlier = [source.tuned_folder for source in experiment.tuned_sources]
         earlier += [experiment.folder / start for start in ("ctc", "projector") if start in experiment.keys.warm_starts]
         history = [row for folder in earlier for row in read_json(folder / "history.json")] + history
     with atomic(output) as scratch:
         write_json(scratch / "history.json", history)
-        yield scratch
+        save(scratch)
         record_key(scratch, experiment.keys.warm_starts.get(name, experiment.keys.model))
-    remove(checkpoint)
+    remove_checkpoint(checkpoint)
     log.info("wrote %s", output)
-
-
-def trained_ctc(experiment: Experiment, name: str = "ctc", folder: Path | None = None) -> CtcModel:
-    config = experiment.config
-    shapes = stream_shapes(config, experiment.sources)
-    return load_ctc((folder or experiment.folder) / name, config, shapes, choose_device(config.run.device))
-
-
-class _LlmData(NamedTuple):
-    sets: tuple[Inputs, Inputs]  # for training and validation
-    valid_heard: dict[str, Heard]
-    turn_cost: float | None
-
-
-def _llm_inputs(experiment: Experiment) -> _LlmData:
-    """With folds, each clip is heard by a CTC model that did not train on it."""
-    config, options = experiment.config, experiment.options
-    tokens = Tokens(config)
-    train: dict[str, Heard] = {}
-    valid: dict[str, Heard] = {}
-    if config.llm_reads_ctc:
-        ctc = trained_ctc(experiment)
-        tokens = Tokens(config, ctc.alphabet)
-        valid = hear(ctc, experiment.clips(options.valid_set), config, experiment.sources, tokens)
-        for name, clips in (held_out_parts(experiment) or {"ctc": experiment.clips(options.train_set)}).items():
-            train |= hear(trained_ctc(experiment, name), clips, config, experiment.sources, tokens)
-    cost = fit_turn_cost(experiment, valid) if config.prompt.turns else None
-    train_inputs, valid_inputs = (
-        _inputs(experiment, name, tokens, with_turns(heard, experiment.clips(name), config, experiment.sources, cost))
-        for name, heard in ((options.train_set, train), (options.valid_set, valid))
-    )
-    return _LlmData((train_inputs, valid_inputs), valid, cost)
 
 
 def _speech_llm(experiment: Experiment, train: Inputs) -> tuple[SpeechLLM, Trainable]:
@@ -116,11 +70,23 @@ def _speech_llm(experiment: Experiment, train: Inputs) -> tuple[SpeechLLM, Train
     model = SpeechLLM(config, train.shapes, choose_device(config.run.device), config.train.seed)
     if config.run.gradient_checkpointing:
         model.checkpoint_gradients()
+    if model.bridge:
+        model.bridge.augment = config.train.augment
     if not (config.ctc and model.bridge):
         return model, model
     ctc = trained_ctc(experiment)
     model.bridge.fusion.load_state_dict(ctc.fuser.fusion.state_dict())
     return model, WithCtcLoss(model, ctc, config.ctc.weight) if config.ctc.weight else model
+
+
+def _crowded(train: Inputs, outputs_per_frame: int) -> list[str]:
+    """The clips with more units than the CTC model has outputs. A repeated unit takes two."""
+    answers = (train.example(index).answer for index in range(len(train.clips)))
+    return [
+        clip.utterance.id
+        for clip, length, answer in zip(train.clips, train.lengths, answers, strict=True)
+        if len(answer) + sum(a == b for a, b in pairwise(answer)) > outputs_per_frame * (length - len(answer))
+    ]
 
 
 def train_ctc(experiment: Experiment, name: str) -> None:
@@ -133,53 +99,47 @@ def train_ctc(experiment: Experiment, name: str) -> None:
         alphabet = Alphabet([*texts, old.alphabet.letters], old.alphabet.pieces)
     else:
         alphabet = Alphabet(texts, common_pieces(texts, config.ctc.pieces))
-    train = _inputs(experiment, options.train_set, alphabet, without=held_out_parts(experiment).get(name, ()))
-    sets = train, _inputs(experiment, options.valid_set, alphabet)
+    train = lessons(experiment, options.train_set, alphabet, without=held_out_parts(experiment).get(name, ()))
+    sets = train, lessons(experiment, options.valid_set, alphabet)
     torch.manual_seed(config.train.seed)
     model = CtcModel(config, train.shapes, alphabet, choose_device(config.run.device))
     if old:
         model.start_from(old)
-    needed = (len(answer) + sum(a == b for a, b in pairwise(answer)) for answer in train.answers)  # a repeat takes two
-    outputs = (
-        model.outputs_per_frame * (n - len(answer)) for n, answer in zip(train.lengths, train.answers, strict=True)
-    )
-    if crowded := [
-        clip.utterance.id for clip, need, room in zip(train.clips, needed, outputs, strict=True) if need > room
-    ]:
+    if crowded := _crowded(train, model.outputs_per_frame):
         log.warning("%s: these transcripts are too long for their audio, and teach nothing: %s", name, some(crowded))
     # Its validation loss can rise for a while before the falling rate brings it down, so all epochs are run.
     settings = TrainConfig(seed=config.train.seed, batch_size=config.ctc.batch_size, patience=config.ctc.epochs)
-    with _trained(experiment, name, model, Phase(name, config.ctc.epochs, config.ctc.lr), settings, sets) as folder:
-        model.save(folder)
+    _train(experiment, model, Phase(name, config.ctc.epochs, config.ctc.lr), settings, sets, model.save)
 
 
 def train_bridge(experiment: Experiment) -> None:
-    settings, sets = experiment.config.train, _llm_inputs(experiment).sets
+    settings, sets = experiment.config.train, llm_lessons(experiment).sets
     model, student = _speech_llm(experiment, sets[0])
     phase = Phase("projector", settings.projector_epochs, settings.projector_lr)
-    with _trained(experiment, "projector", student, phase, settings, sets) as folder:
-        save_bridge(model, folder)
+    _train(experiment, student, phase, settings, sets, partial(save_bridge, model))
 
 
 def train_lora(experiment: Experiment) -> None:
-    settings, (sets, valid_heard, turn_cost) = experiment.config.train, _llm_inputs(experiment)
-    usage = trained_usage(experiment, sets[0].clips, fit_same_voice(experiment, valid_heard))
-    model, student = _speech_llm(experiment, sets[0])
+    settings, (sets, valid_heard, turn_cost) = experiment.config.train, llm_lessons(experiment)
+    train, origin = sets[0], experiment.origin
+    model, student = _speech_llm(experiment, train)
     model.add_lora()
     start = experiment.start.model_folder if experiment.start else experiment.options.pretrained_model
-    languages = experiment.sets.remember(experiment.folder / "data")
     if start:
         load_trained(model, start)
     elif "projector" in experiment.keys.warm_starts:
         load_trained(model, experiment.folder / "projector")
-    rate = generous_rate([len(answer) / c.seconds for answer, c in zip(sets[0].answers, sets[0].clips, strict=True)])
-    rate = max(rate, experiment.origin.description.max_tokens_per_second) if experiment.origin else rate
-    with _trained(experiment, "model", student, Phase("lora", settings.epochs, settings.lr), settings, sets) as folder:
-        save_model(model, rate, folder, languages, turn_cost)
-        record_audio(folder, sets[0].clips, start)
-        usage.save(folder)
+
+    def save(folder: Path) -> None:
+        rate = generous_rate(train.targets / train.seconds)
+        rate = max(rate, origin.description.max_tokens_per_second) if origin else rate
+        save_model(model, rate, folder, experiment.sets.remember(experiment.folder / "data"), turn_cost)
+        record_audio(folder, train.clips, start)
+        trained_usage(experiment, train.clips, fit_same_voice(experiment, valid_heard)).save(folder)
         write_card(folder, experiment.folder.name, [experiment.options.train_set, experiment.options.valid_set])
         for source in experiment.tuned_sources:
             shutil.copytree(source.tuned_folder, folder / "encoders" / source.name)
         if experiment.config.ctc:
             shutil.copytree(experiment.folder / "ctc", folder / "ctc")
+
+    _train(experiment, student, Phase("lora", settings.epochs, settings.lr), settings, sets, save)

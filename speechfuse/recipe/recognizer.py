@@ -1,7 +1,8 @@
 """A trained model, transcribing clips whose encoders' output is at hand."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from tqdm import tqdm
 
@@ -11,10 +12,12 @@ from speechfuse.data.probe import SILENT, Clip
 from speechfuse.decoding.combination import Candidates
 from speechfuse.decoding.guards import token_limit
 from speechfuse.decoding.pool import llm_scores
-from speechfuse.decoding.transcripts import Transcript, transcribe_batch
+from speechfuse.decoding.result import Transcript
+from speechfuse.decoding.transcripts import transcribe_batch
 from speechfuse.decoding.voices import Sound
 from speechfuse.device import choose_device
 from speechfuse.features.supply import Supply
+from speechfuse.memory import in_halves
 from speechfuse.model.ctc import load_ctc
 from speechfuse.model.description import read_description
 from speechfuse.model.store import load_model
@@ -23,6 +26,7 @@ from speechfuse.recipe.candidates import Proposer
 from speechfuse.recipe.hearing import hear, sound_of, with_turns
 from speechfuse.recipe.inputs import Heard, Inputs
 
+T = TypeVar("T")
 _UNGUARDED_TOKENS = 256  # even without guards, a text has to end
 
 
@@ -53,11 +57,12 @@ class Recognizer:
             for clip, length in zip(inputs.clips, inputs.lengths, strict=True)
         ]
         sizes = [settings.beam * (length + limit) for length, limit in zip(inputs.lengths, limits, strict=True)]
-        done: dict[str, Transcript] = {}
-        for batch in self._batches("decoding", sizes):
+
+        def search(batch: Sequence[int]) -> list[Transcript]:
             own = [limits[index] for index in batch]
-            found = transcribe_batch(self.model, self.tokens, inputs.load(batch), own, settings, guarded)
-            done.update(zip((inputs.clips[index].utterance.id for index in batch), found, strict=True))
+            return transcribe_batch(self.model, self.tokens, inputs.load(batch), own, settings, guarded)
+
+        done = {inputs.clips[index].utterance.id: found for index, found in self._each("decoding", search, sizes)}
         for clip in clips:
             if (key := clip.utterance.id) in inputs.left_out:
                 done[key] = Transcript("", {SILENT: "silence", "": "too_long"}.get(clip.problem, "bad_audio"))
@@ -80,11 +85,9 @@ class Recognizer:
         if task != "topic":
             return {key: each.parts.get("llm", "") for key, each in self._search(clips, True, task)[1].items()}
         (_, inputs), labels = self._inputs(clips, task), self.config.prompt.topics
-        topics, tokens = dict.fromkeys(inputs.left_out, ""), sum(len(self.tokens.answer(each, task)) for each in labels)
-        for batch in self._batches("classifying", [len(labels) * length + tokens for length in inputs.lengths]):
-            read = llm_scores(self.model, self.tokens, inputs.load(batch), [labels] * len(batch), task)
-            for index, scores in zip(batch, read, strict=True):
-                topics[inputs.clips[index].utterance.id] = max(zip(scores["llm"], labels, strict=True))[1]
+        topics = dict.fromkeys(inputs.left_out, "")
+        for index, scores in self._scores("classifying", inputs, [labels] * len(inputs.clips), task):
+            topics[inputs.clips[index].utterance.id] = max(zip(scores["llm"], labels, strict=True))[1]
         return topics
 
     def with_unguarded(self, clips: Sequence[Clip], done: Mapping[str, Transcript]) -> dict[str, Transcript]:
@@ -100,18 +103,27 @@ class Recognizer:
         return sound_of(clip, self.config, self.sources)
 
     def _rescored(self, inputs: Inputs, pools: list[Candidates]) -> list[Candidates]:
-        sizes = [
-            sum(length + len(self.tokens.answer(text)) for text in pool.texts)
-            for length, pool in zip(inputs.lengths, pools, strict=True)
-        ]
-        for batch in self._batches("rescoring", sizes):
-            read = llm_scores(self.model, self.tokens, inputs.load(batch), [pools[index].texts for index in batch])
-            for index, scores in zip(batch, read, strict=True):
-                pools[index] = pools[index]._replace(scores={**pools[index].scores, **scores})
+        for index, scores in self._scores("rescoring", inputs, [pool.texts for pool in pools]):
+            pools[index] = pools[index]._replace(scores={**pools[index].scores, **scores})
         return pools
 
-    def _batches(self, work: str, sizes: Sequence[int]) -> Iterator[list[int]]:
-        with tqdm(desc=work, total=len(sizes), unit="utt", disable=None) as progress:
+    def _scores(
+        self, title: str, inputs: Inputs, pools: Sequence[Sequence[str]], task: str = "text"
+    ) -> Iterator[tuple[int, dict[str, list[float]]]]:
+        def score(batch: Sequence[int]) -> list[dict[str, list[float]]]:
+            return llm_scores(self.model, self.tokens, inputs.load(batch), [pools[index] for index in batch], task)
+
+        sizes = [
+            sum(length + len(self.tokens.answer(text, task)) for text in pool)
+            for length, pool in zip(inputs.lengths, pools, strict=True)
+        ]
+        return self._each(title, score, sizes)
+
+    def _each(
+        self, title: str, work: Callable[[Sequence[int]], Sequence[T]], sizes: Sequence[int]
+    ) -> Iterator[tuple[int, T]]:
+        """Each example's index and result, worked out in batches."""
+        with tqdm(desc=title, total=len(sizes), unit="utt", disable=None) as progress:
             for batch in split_by_length(sizes, self.config.run.decode_batch_tokens, shortest=0.5):
-                yield batch
+                yield from zip(batch, in_halves(work, batch), strict=True)
                 progress.update(len(batch))

@@ -29,7 +29,7 @@ class _Screen:
 
     def train(self, name: str, experiment: Experiment) -> None:
         from speechfuse.recipe.hearing import ctc_outputs
-        from speechfuse.recipe.phases import trained_ctc
+        from speechfuse.recipe.lessons import trained_ctc
 
         log.info("screening %s", name)
         extract(experiment)

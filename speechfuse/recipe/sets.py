@@ -1,6 +1,7 @@
 """An experiment's data: its sets as clips, with the replay of a pretrained model's languages mixed in."""
 
 import math
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -11,9 +12,10 @@ from speechfuse.config import Config
 from speechfuse.config.schema import ReplayConfig
 from speechfuse.data.check import refuse_leaks
 from speechfuse.data.datadir import Utterance
-from speechfuse.data.probe import Clip, load_clips, probe
+from speechfuse.data.index import Picked, expanded, fact, open_set
+from speechfuse.data.probe import Clip, probe
 from speechfuse.errors import UserError
-from speechfuse.keys import key_of
+from speechfuse.keys import key_of, key_of_each
 from speechfuse.model.description import Language
 from speechfuse.recipe import replay
 from speechfuse.recipe.memory import keep
@@ -30,27 +32,37 @@ def _mostly_sound(clips: Sequence[Clip]) -> bool:
     return 2 * sum(not clip.problem for clip in clips) > len(clips)
 
 
+def _by_language(clips: Sequence[Clip]) -> dict[str, Iterable[Utterance]]:
+    """Each language's utterances are read only when their turn comes."""
+    rows: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
+    for row, clip in enumerate(clips):
+        rows[replay.language_of(clip.utterance)].append(row)
+    return {lang: (clip.utterance for clip in Picked(clips, own)) for lang, own in rows.items()}
+
+
 class Sets:
     """`origin` is the model that this data extends, if any."""
 
     def __init__(self, options: Options, config: Config, origin: Origin | None) -> None:
         self.options, self.config, self.origin = options, config, origin
-        self._own: dict[str, list[Clip]] = {}
-        self._mixed: dict[str, list[Clip]] = {}
+        self._own: dict[str, Sequence[Clip]] = {}
+        self._replay: dict[str, list[Clip]] = {}  # by set
+        self._mixed: dict[str, Sequence[Clip]] = {}
         self._old: dict[str, replay.Found] = {}  # by split
 
-    def own(self, name: str) -> list[Clip]:
+    def own(self, name: str) -> Sequence[Clip]:
         """A set without any replay."""
         if name not in self._own:
             options = self.options
-            self._own[name] = load_clips(options.datadir / name, options.dumpdir, options.lang, options.nj)
+            self._own[name] = open_set(options.datadir / name, options.dumpdir, options.lang, options.nj)
         return self._own[name]
 
     @cached_property
     def _new_languages(self) -> set[str]:
         """Those that the training set has enough of, so that a few stray lines do not cancel a language's replay."""
-        counts = Counter(replay.language_of(clip.utterance) for clip in self.own(self.options.train_set))
-        enough = min(counts.total() / 10, (self.config.replay or ReplayConfig()).utterances)
+        own = self.own(self.options.train_set)
+        counts = fact(own, "counts", lambda: dict(Counter(replay.language_of(clip.utterance) for clip in own)))
+        enough = min(len(own) / 10, (self.config.replay or ReplayConfig()).utterances)
         return {lang for lang, count in counts.items() if count >= enough}
 
     def _found(self, split: str) -> replay.Found:
@@ -144,32 +156,46 @@ class Sets:
                 )
         return samples
 
-    def clips(self, name: str) -> list[Clip]:
+    def as_spoken(self, name: str, speeds: Sequence[float] = (1.0,)) -> Sequence[Clip]:
+        """A set with any replay, and by default without copies at other speeds."""
+        is_old = name == OLD_LANGUAGES and self._old_tests
+        if name not in self._replay:
+            added = self._old_tests if is_old else self._added(name)
+            self._replay[name] = [clip for clips in added.values() for clip in clips]
+        return expanded([] if is_old else self.own(name), speeds, self._replay[name])
+
+    def clips(self, name: str) -> Sequence[Clip]:
         if name not in self._mixed:
-            is_old = name == OLD_LANGUAGES and self._old_tests
-            own, added = ([], self._old_tests) if is_old else (self.own(name), self._added(name))
-            self._mixed[name] = [*own, *(clip for clips in added.values() for clip in clips)]
+            self._mixed[name] = self.as_spoken(
+                name, self.config.train.speeds if name == self.options.train_set else [1]
+            )
         return self._mixed[name]
 
     def key(self, name: str, labelled: bool) -> str:
-        def labels(clip: Clip) -> object:
+        def row(clip: Clip) -> object:
             texts = [getattr(clip.utterance, task) for task in self.config.tasks]
-            return labelled and (texts if texts[1:] else texts[0])
+            return clip.utterance.id, clip.digest, clip.utterance.lang, labelled and (texts if texts[1:] else texts[0])
 
-        return key_of([(c.utterance.id, c.digest, c.utterance.lang, labels(c)) for c in self.clips(name)])
+        clips = self.clips(name)
+        return fact(clips, ["key", labelled and self.config.tasks], lambda: key_of_each(map(row, clips)))
+
+    def _has_turns(self, name: str) -> bool:
+        clips = self.clips(name)
+        return fact(clips, "has turns", lambda: any(is_labelled(clip.utterance.text) for clip in clips))
 
     @cached_property
     def training_key(self) -> str:
         """The training and validation data, as models learn from them."""
         sets = (self.options.train_set, self.options.valid_set)
-        turns = ["with turns"] * any(is_labelled(clip.utterance.text) for name in sets for clip in self.clips(name))
+        turns = ["with turns"] * any(map(self._has_turns, sets))
         return key_of([self.key(name, labelled=True) for name in sets], self.config.text.key(), *turns)
 
     def refuse_leaks(self, trained: bool) -> None:
         """Unless a model is `trained` here, the training set plays no part."""
         options, held_out = self.options, {name: self.clips(name) for name in self.test_sets}
         if trained:
-            refuse_leaks(self.clips(options.train_set), {options.valid_set: self.clips(options.valid_set), **held_out})
+            train = self.as_spoken(options.train_set)
+            refuse_leaks(train, {options.valid_set: self.clips(options.valid_set), **held_out})
         if self.config.decode.combine:  # its weights are trained on the validation set
             held_out.pop(options.valid_set, None)
             refuse_leaks(self.clips(options.valid_set), held_out, "the validation set")
@@ -177,12 +203,11 @@ class Sets:
     def remember(self, folder: Path) -> dict[str, Language]:
         """The languages of a model trained here: its own and the replayed. Their listings are copied to `folder`."""
         options = self.options
-        data: dict[tuple[str, str], list[Utterance]] = {}  # by language and split
+        data: dict[tuple[str, str], Iterable[Utterance]] = {}  # by language and split
         tests = [name for name in options.test_sets if name != options.valid_set]
         for split, names in {"train": [options.train_set], "valid": [options.valid_set], "test": tests}.items():
             for name in reversed(names):
-                groups = replay.by_language(clip.utterance for clip in self.own(name))
-                data |= {(lang, split): own for lang, own in groups.items()}
+                data |= {(lang, split): own for lang, own in _by_language(self.own(name)).items()}
             old = {lang: self._found(split).get(lang) for lang in self._replayed}
             data |= {(lang, split): next(iter(folders.values())) for lang, folders in old.items() if folders}
         hours: defaultdict[str, float] = defaultdict(float)

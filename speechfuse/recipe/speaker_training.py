@@ -17,6 +17,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 
 from speechfuse.config import RunConfig, TrainConfig
 from speechfuse.data.audio import SAMPLE_RATE, Wave, read_audio
+from speechfuse.data.batching import Numbers
 from speechfuse.data.probe import Clip
 from speechfuse.device import Device, choose_device
 from speechfuse.features.ecapa import HOP, EcapaFrames
@@ -49,8 +50,11 @@ class _Exchanges:
     def __init__(self, voices: Sequence[Sequence[Clip]], fixed: bool) -> None:
         self.voices, self.fixed = voices, fixed
         seconds = sum(clip.seconds for spoken in voices for clip in spoken)
-        self.lengths = [1] * math.ceil(seconds * SAMPLE_RATE / (_BLOCKS * _BLOCK))
-        self.answers: list[Sequence[int]] = [[0]] * len(self.lengths)  # the loss counts once per example
+        self.lengths: Numbers = [1] * math.ceil(seconds * SAMPLE_RATE / (_BLOCKS * _BLOCK))
+        self.targets: Numbers = self.lengths  # the loss counts once per example
+
+    def expect(self, indices: Sequence[int]) -> None:
+        """What a step reads is drawn only in that step."""
 
     def load(self, indices: Sequence[int]) -> list[_Exchange]:
         # The trainer seeds torch from the step's number.

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from functools import partial
 from pathlib import Path
 
 from speechfuse.config import ModelConfig
@@ -12,6 +13,7 @@ from speechfuse.model.description import FORMAT
 from speechfuse.recipe.experiment import SCREEN, Experiment
 from speechfuse.recipe.extract import require_features
 from speechfuse.recipe.fit import check_fit
+from speechfuse.recipe.launching import run_training
 from speechfuse.recipe.outputs import reuse
 
 log = logging.getLogger(__name__)
@@ -20,6 +22,17 @@ log = logging.getLogger(__name__)
 def _require_data(experiment: Experiment) -> None:
     require_features(experiment, experiment.fitted_sets)
     experiment.refuse_leaks()
+
+
+def _phase(experiment: Experiment, name: str) -> None:
+    from speechfuse.recipe import phases
+
+    if name == "lora":
+        phases.train_lora(experiment)
+    elif name == "projector":
+        phases.train_bridge(experiment)
+    else:
+        phases.train_ctc(experiment, name)
 
 
 def warm_up(experiment: Experiment, expdir: Path | None = None) -> None:
@@ -37,12 +50,7 @@ def warm_up(experiment: Experiment, expdir: Path | None = None) -> None:
             if not reuse(
                 experiment.folder / name, key, [*expdir.glob(f"*/{name}"), *expdir.glob(f"{SCREEN}/*/{name}")]
             ):
-                from speechfuse.recipe.phases import train_bridge, train_ctc
-
-                if name == "projector":
-                    train_bridge(experiment)
-                else:
-                    train_ctc(experiment, name)
+                run_training(experiment, name, partial(_phase, experiment, name), experiment.folder / name, key)
 
 
 def _copy_model(experiment: Experiment) -> None:
@@ -76,8 +84,6 @@ def train_model(experiment: Experiment) -> None:
         experiment.require(experiment.folder / name, key, stage=3)
     if start := experiment.start:
         start.require(start.model_folder, start.keys.model, stage=4)
-
-    from speechfuse.recipe.phases import train_lora
-
     with experiment.claim():
-        train_lora(experiment)
+        work = partial(_phase, experiment, "lora")
+        run_training(experiment, "lora", work, experiment.model_folder, experiment.keys.model)

@@ -8,17 +8,21 @@ import torch
 
 from speechfuse.config import TrainConfig
 from speechfuse.config.schema import TextConfig
-from speechfuse.data.audio import SAMPLE_RATE, read_audio
-from speechfuse.data.probe import Clip
+from speechfuse.data.audio import SAMPLE_RATE
+from speechfuse.data.batching import Numbers
+from speechfuse.data.probe import Clip, read_clip
 from speechfuse.errors import UserError
+from speechfuse.features.ahead import Ahead
 from speechfuse.features.encoder import Request
 from speechfuse.features.registry import open_encoder
 from speechfuse.features.source import Source
 from speechfuse.features.tuned import Lesson, Tuned
-from speechfuse.files import atomic, remove, write_json
+from speechfuse.files import atomic, write_json
+from speechfuse.jobs.ranks import RANKS
 from speechfuse.keys import record_key
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.text import target
+from speechfuse.training.checkpoint import remove_checkpoint
 from speechfuse.training.trainer import Phase, Trainer
 
 log = logging.getLogger(__name__)
@@ -31,13 +35,18 @@ class _Lessons:
         answers = [encoder.answer(target(text, clip)) for clip in clips]
         self.clips = [clip for clip, answer in zip(clips, answers, strict=True) if answer is not None]
         self.answers: list[Sequence[int]] = [answer for answer in answers if answer is not None]
+        self._waves = Ahead(read_clip)
         # Only a request's length matters to its cost, so these waves take no memory.
         waves = (np.broadcast_to(np.float32(0), round(clip.seconds * SAMPLE_RATE)) for clip in self.clips)
-        self.lengths = [encoder.cost(Request(wave)) // encoder.info.hop + 1 for wave in waves]
+        self.targets: Numbers = list(map(len, self.answers))
+        self.lengths: Numbers = [encoder.cost(Request(wave)) // encoder.info.hop + 1 for wave in waves]
+
+    def expect(self, indices: Sequence[int]) -> None:
+        self._waves.expect(self.clips[index] for index in indices)
 
     def load(self, indices: Sequence[int]) -> list[Lesson]:
-        utterances = {index: self.clips[index].utterance for index in indices}
-        return [Lesson(read_audio(each.audio), each.lang, self.answers[index]) for index, each in utterances.items()]
+        clips = [(self.clips[index], self.answers[index]) for index in indices]
+        return [Lesson(self._waves(clip), clip.utterance.lang, answer) for clip, answer in clips]
 
 
 def tune(experiment: Experiment, source: Source) -> None:
@@ -69,12 +78,15 @@ def tune(experiment: Experiment, source: Source) -> None:
     schedule = TrainConfig(seed=settings.seed, batch_size=settings.batch_size)
     trainer = Trainer(student, Phase(f"tuning {source.name}", settings.epochs, settings.lr), schedule, config.run)
     checkpoint = source.tuned_folder.with_name("checkpoint.pt")
-    history = trainer.fit(lessons[options.train_set], lessons[options.valid_set], checkpoint)
+    events = experiment.folder / "tensorboard" / f"encoder_{source.name}"
+    history = trainer.fit(lessons[options.train_set], lessons[options.valid_set], checkpoint, events=events)
+    if not RANKS.main:
+        return
     with atomic(source.tuned_folder) as scratch:
         encoder.save(scratch)
         write_json(scratch / "history.json", history)
         record_key(scratch, source.tuned_key)
-    remove(checkpoint)
+    remove_checkpoint(checkpoint)
 
 
 def _require_some(source: Source, sets: dict[str, list[Clip]]) -> None:

@@ -21,7 +21,7 @@ def training_ngrams(experiment: Experiment) -> dict[str, int] | None:
     config = experiment.config
     if not (config.decode.combine and config.decode.ngram):
         return None
-    texts = (target(config.text, clip) for clip in experiment.clips(experiment.options.train_set))
+    texts = (target(config.text, clip) for clip in experiment.sets.as_spoken(experiment.options.train_set))
     return count_ngrams(texts, config.decode.ngram)
 
 

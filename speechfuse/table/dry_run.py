@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from speechfuse.config import Config, EncoderConfig
 from speechfuse.data.audio import SAMPLE_RATE
-from speechfuse.data.probe import load_clips
+from speechfuse.data.index import open_set
 from speechfuse.errors import UserError
 from speechfuse.features.registry import open_encoder
 from speechfuse.features.windows import EncoderInfo
@@ -54,9 +54,7 @@ def _durations(plan: Plan) -> tuple[list[float], float, str]:
     options = plan.options
     folders = [options.datadir / name for name in (options.train_set, options.valid_set, *options.test_sets)]
     if all(folder.is_dir() for folder in folders):
-        seconds = [
-            c.seconds for folder in folders for c in load_clips(folder, options.dumpdir, options.lang, options.nj)
-        ]
+        seconds = [c.seconds for folder in folders for c in open_set(folder, options.dumpdir, options.lang, options.nj)]
         return seconds, 1, f"for the {sum(seconds) / 3600:,.1f} hours in {options.datadir}"
     if hours := plan.spec.hours:
         return (

@@ -1,20 +1,21 @@
-"""Taking a table's rows through stages 2 to 6. A failed row does not stop the others."""
+"""Taking a table's rows through stages 2 to 6: side by side under Slurm, else in turn. A failed row stops no other."""
 
-import gc
 import logging
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Event, Lock
 
-from speechfuse.errors import UserError
-from speechfuse.recipe.decode import decode
+from speechfuse.errors import UserError, explain
+from speechfuse.jobs import signals
 from speechfuse.recipe.experiment import Experiment
-from speechfuse.recipe.extract import extract
-from speechfuse.recipe.report import report
-from speechfuse.recipe.train import train_model, warm_up
+from speechfuse.recipe.stages import run_stages
 from speechfuse.table.plan import Plan
 from speechfuse.table.results import Trial, write_table
 
 log = logging.getLogger(__name__)
-_STAGES: dict[int, Callable[[Experiment], object]] = {2: extract, 3: warm_up, 4: train_model, 5: decode, 6: report}
+_MOST_AT_ONCE = 32
 
 
 def _open(plan: Plan, trial: Trial) -> Experiment:
@@ -24,21 +25,46 @@ def _open(plan: Plan, trial: Trial) -> Experiment:
     return Experiment(plan.row_options(*trial), _open(plan, trial._replace(row=start)) if start else None)
 
 
+class _Rows:
+    """`trials` list a row after the one that it starts from."""
+
+    def __init__(self, plan: Plan, trials: Sequence[Trial], stages: range) -> None:
+        self.plan, self.stages, self.failures = plan, stages, dict[Trial, str]()
+        self.ended = {trial: Event() for trial in trials}
+        self.cache = Lock()  # rows share their encoders' output, which the first of them makes
+        self.folders = defaultdict[Path, Lock](Lock)  # rows that differ only in decoding share a model
+
+    def _run(self, trial: Trial) -> None:
+        if start := self.plan.spec.rows[trial.row].start:
+            self.ended[trial._replace(row=start)].wait()
+            if trial._replace(row=start) in self.failures:
+                raise UserError(f"it starts from the row {start}, which failed.")
+        with self.cache:
+            signals.check()
+            log.info("Row %s", trial)
+            experiment = _open(self.plan, trial)
+            folder = self.folders[experiment.folder]
+        with folder:
+            with self.cache:
+                run_stages(experiment, range(self.stages.start, 3))
+            run_stages(experiment, range(max(self.stages.start, 3), self.stages.stop))
+
+    def run(self, trial: Trial) -> None:
+        try:
+            self._run(trial)
+        except Exception as error:  # such as a GPU that is too small for this row alone
+            self.failures[trial] = explain(error) or str(error)
+            log.error("Row %s failed: %s", trial, self.failures[trial], exc_info=not explain(error))
+        finally:
+            self.ended[trial].set()
+
+
 def run_table(plan: Plan, rows: Sequence[str], seeds: Sequence[int], stages: range) -> tuple[str, list[Trial]]:
     """Return the table, which has every row that has ever finished, and the rows that failed this time."""
     each_seed: Sequence[int | None] = seeds or [None]
-    failures: dict[Trial, str] = {}
-    for trial in (Trial(row, seed) for seed in each_seed for row in plan.select(rows)):
-        log.info("Row %s", trial)
-        try:
-            if (start := plan.spec.rows[trial.row].start) and trial._replace(row=start) in failures:
-                raise UserError(f"it starts from the row {start}, which failed.")
-            experiment = _open(plan, trial)
-            for stage in stages:
-                _STAGES[stage](experiment)
-        except Exception as error:  # such as a GPU that is too small for this row alone
-            failures[trial] = str(error)
-            log.error("Row %s failed: %s", trial, error, exc_info=not isinstance(error, UserError | OSError))
-        gc.collect()
-    text = write_table(plan, each_seed, lambda trial: _open(plan, trial), failures) if 6 in stages else ""
-    return text, list(failures)
+    trials = [Trial(row, seed) for seed in each_seed for row in plan.select(rows)]
+    work = _Rows(plan, trials, stages)
+    with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:  # each thread only submits jobs and waits for them
+        list(map(work.run, trials) if "local" in plan.options.commands else pool.map(work.run, trials))
+    text = write_table(plan, each_seed, lambda trial: _open(plan, trial), work.failures) if 6 in stages else ""
+    return text, [trial for trial in trials if trial in work.failures]

@@ -1,37 +1,28 @@
-"""The training loop: steps, validation, early stopping and exact resumption."""
+"""The training loop: epochs, early stopping, and exact resumption on any number of processes."""
 
 import logging
 import math
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
-from itertools import accumulate
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import torch
-from accelerate import Accelerator
 from torch import Tensor
-from tqdm import tqdm
 
 from speechfuse.config import RunConfig, TrainConfig
-from speechfuse.data.batching import plan_epoch, split_by_length
-from speechfuse.errors import UserError
-from speechfuse.extras import import_extra
+from speechfuse.data.batching import Numbers
+from speechfuse.jobs import signals
+from speechfuse.jobs.ranks import RANKS
 from speechfuse.keys import key_of
 from speechfuse.model.weights import Trainable, require_same_weights
 from speechfuse.training.checkpoint import Progress, load_checkpoint, save_checkpoint
+from speechfuse.training.monitor import Monitor
+from speechfuse.training.schedule import Schedule, learning_rate
+from speechfuse.training.steps import Diverged, Examples, Stepper, own_share
 
 log = logging.getLogger(__name__)
-_SHORTEST = 0.85  # an example that is shorter than this share of its micro-batch's longest starts another
-
-
-class Examples(Protocol):
-    lengths: list[int]  # of each example's whole sequence
-    answers: list[Sequence[int]]
-
-    def load(self, indices: Sequence[int]) -> Sequence[Any]: ...
 
 
 @dataclass(frozen=True)
@@ -41,111 +32,73 @@ class Phase:
     lr: float
 
 
-def _count_targets(examples: Examples, indices: Sequence[int]) -> int:
-    return max(sum(len(examples.answers[index]) for index in indices), 1)  # under CTC, an answer may be empty
+class Trainer(Stepper):
+    """Trains whatever is trainable in the model, and leaves it with the weights of its best epoch.
 
-
-def learning_rate(step: int, steps: int, peak: float, warmup: float, rising: int | None = None) -> float:
-    """A linear rise over `rising` steps, or the `warmup` share of them, then a linear fall. No step gets zero."""
-    rising = math.ceil(warmup * steps) if rising is None else rising
-    return peak * min((step + 1) / max(rising, 1), (steps - step) / max(steps - rising, 1))
-
-
-class Trainer:
-    """Trains whatever is trainable in the model, and leaves it with the weights of its best epoch."""
+    Every process must have made the same model, from the same seed.
+    """
 
     def __init__(self, model: Trainable, phase: Phase, settings: TrainConfig, run: RunConfig) -> None:
-        self.phase, self.settings, self.run = phase, settings, run
-        self.weights = model.trainable()
-        precision = "bf16" if model.device.dtype == torch.bfloat16 else "no"
-        self.accelerator = Accelerator(cpu=model.device.name == "cpu", mixed_precision=precision)
-        adamw = partial(torch.optim.AdamW, fused=True)
-        if settings.optimizer == "adamw_8bit":
-            adamw = import_extra("bitsandbytes.optim", "4bit", "train.optimizer: adamw_8bit").AdamW8bit
-        optimizer = adamw(self.weights.values(), phase.lr, weight_decay=settings.weight_decay)
-        self.model, self.optimizer = self.accelerator.prepare(model, optimizer)
-
-    def _losses(self, examples: Examples, indices: Sequence[int]) -> Iterator[Tensor]:
-        """The summed loss of each micro-batch."""
-        for batch in split_by_length([examples.lengths[i] for i in indices], self.run.micro_batch_tokens, _SHORTEST):
-            yield self.model(examples.load([indices[row] for row in batch]))
-
-    def step(self, examples: Examples, indices: Sequence[int], lr: float) -> tuple[float, int]:
-        """One update from the mean loss of the step's target tokens. Returns their summed loss and their number."""
-        self.model.train()
-        tokens = _count_targets(examples, indices)
-        losses = []
-        for loss in self._losses(examples, indices):
-            self.accelerator.backward(loss / tokens)
-            losses.append(loss.detach())
-        if not self.accelerator.clip_grad_norm_(self.weights.values(), self.settings.clip_norm).isfinite():
-            raise UserError("training diverged: the gradient is not finite. Lower the learning rate.")
-        for group in self.optimizer.param_groups:
-            group["lr"] = lr
-        self.optimizer.step()
-        self.optimizer.zero_grad()
-        return float(sum(losses)), tokens
-
-    @torch.no_grad()
-    def validate(self, examples: Examples, langs: Sequence[str] = ()) -> tuple[float, dict[str, float]]:
-        """The mean loss per target token, and the same for each language if the examples have several."""
-        self.model.eval()
-        parts = defaultdict(list)
-        for index in range(len(examples.lengths)):
-            parts[langs[index] if langs else ""].append(index)
-        sums = {lang: sum(map(float, self._losses(examples, own))) for lang, own in sorted(parts.items())}
-        by_lang = {lang: total / _count_targets(examples, parts[lang]) for lang, total in sums.items()}
-        return sum(sums.values()) / _count_targets(examples, range(len(examples.lengths))), by_lang if len(
-            sums
-        ) > 1 else {}
+        super().__init__(model, settings, run)
+        self.phase, self.run = phase, run
 
     def fit(
         self,
         train: Examples,
         valid: Examples,
         checkpoint: Path,
-        groups: Sequence[Hashable] = (),
+        groups: Numbers = (),
         langs: Sequence[str] = (),
+        events: Path | None = None,
     ) -> list[dict[str, Any]]:
         """Train from `checkpoint` if it exists, keep it up to date, and return a row of losses per epoch.
 
         `groups` are what the temperature evens out among the training examples. `langs` are the validation examples'.
         """
-        epochs = [plan_epoch(train.lengths, self.settings, epoch, groups) for epoch in range(self.phase.epochs)]
-        steps, epoch_ends = [step for epoch in epochs for step in epoch], set(accumulate(map(len, epochs)))
-        count, device = sum(weight.numel() for weight in self.weights.values()), self.model.device
-        log.info(
-            "%s: training %s parameters on %d utterances (%s, %s)",
-            self.phase.name,
-            f"{count:,}",
-            len(train.lengths),
-            *device,
-        )
-        progress = self._resume(checkpoint) if checkpoint.is_file() else Progress()
-        with tqdm(desc=self.phase.name, total=len(steps), initial=progress.step, smoothing=0.02, disable=None) as bar:
-            while progress.step < len(steps) and not self._out_of_patience(progress):
-                torch.manual_seed(int(key_of(self.settings.seed, self.phase.name, progress.step)[:15], 16))
-                lr = learning_rate(
-                    progress.step, len(steps), self.phase.lr, self.settings.warmup, self.settings.warmup_steps
-                )
-                loss, tokens = self.step(train, steps[progress.step], lr)
-                progress.step += 1
-                progress.loss += loss
-                progress.tokens += tokens
-                bar.set_postfix(loss=f"{progress.loss / progress.tokens:.3f}", refresh=False)
-                bar.update()
-                if progress.step in epoch_ends:
-                    bar.clear()
-                    self._end_epoch(progress, *self.validate(valid, langs))
-                if progress.step in epoch_ends or progress.step % self.run.checkpoint_steps == 0:
-                    save_checkpoint(checkpoint, self.weights, self.optimizer, progress)
-                    if bar.disable and progress.step not in epoch_ends:  # a log file gets lines instead of a bar
-                        log.info("%s: step %d of %d", self.phase.name, progress.step, len(steps))
+        name, schedule = self.phase.name, Schedule(train.lengths, self.settings, self.phase.epochs, groups)
+        count = f"{sum(weight.numel() for weight in self.weights.values()):,}"
+        where = ", ".join([*map(str, self.model.device), *[f"{RANKS.size} processes"] * (RANKS.size > 1)])
+        log.info("%s: training %s parameters on %d utterances (%s)", name, count, len(train.lengths), where)
+        progress = self._resume(checkpoint)
+        with signals.deferred(), closing(Monitor(name, schedule.steps, progress.step, events)) as monitor:
+            try:
+                while len(progress.history) < self.phase.epochs and not self._out_of_patience(progress):
+                    while schedule.epochs_in(progress.step) == len(progress.history):
+                        self._advance(train, schedule, progress, monitor)
+                        if progress.step % self.run.checkpoint_steps == 0:
+                            self._save(checkpoint, progress)
+                    monitor.validated(self._end_epoch(progress, *self.validate(valid, langs)))
+                    self._save(checkpoint, progress)
+            except (signals.Stopped, Diverged):
+                self._save(checkpoint, progress)
+                log.info("%s: saved a checkpoint after step %d. The same command goes on from it", name, progress.step)
+                RANKS.wait()
+                raise
         self._set_weights(progress.best)
         return progress.history
 
+    def _advance(self, train: Examples, schedule: Schedule, progress: Progress, monitor: Monitor) -> None:
+        settings, step, indices = self.settings, progress.step, schedule[progress.step]
+        if step + 1 < schedule.steps:
+            train.expect(own_share(train, schedule[step + 1]))
+        torch.manual_seed(int(key_of(settings.seed, self.phase.name, step)[:15], 16) + RANKS.rank)
+        lr = learning_rate(step, schedule.steps, self.phase.lr, settings.warmup, settings.warmup_steps)
+        update = self.step(train, indices, lr)
+        progress.step += 1
+        progress.loss += update.loss
+        progress.tokens += update.tokens
+        monitor.stepped(progress, update, lr)
+        if update.stop:
+            raise signals.Stopped(*signals.received[:1])
+
+    def _save(self, checkpoint: Path, progress: Progress) -> None:
+        if RANKS.main:
+            save_checkpoint(checkpoint, self.weights, self.optimizer, progress)
+
     def _resume(self, checkpoint: Path) -> Progress:
-        weights, optimizer, progress = load_checkpoint(checkpoint)
+        if not (saved := load_checkpoint(checkpoint)):
+            return Progress()
+        weights, optimizer, progress = saved
         require_same_weights(weights, self.weights, checkpoint)
         self._set_weights(weights)
         self.optimizer.load_state_dict(optimizer)
@@ -160,18 +113,16 @@ class Trainer:
     def _out_of_patience(self, progress: Progress) -> bool:
         return any(row["best"] for row in progress.history[: -self.settings.patience])
 
-    def _end_epoch(self, progress: Progress, valid_loss: float, by_lang: Mapping[str, float]) -> None:
+    def _end_epoch(self, progress: Progress, valid_loss: float, by_lang: Mapping[str, float]) -> dict[str, Any]:
         if not math.isfinite(valid_loss):
-            raise UserError("training diverged: the validation loss is not finite. Lower the learning rate.")
+            raise Diverged("the validation loss")
         best = all(valid_loss < row["valid_loss"] for row in progress.history)
         if best:
             progress.best = {name: weight.detach().to("cpu", copy=True) for name, weight in self.weights.items()}
             progress.history = [row | {"best": False} for row in progress.history]
-        epoch, train_loss = len(progress.history) + 1, progress.loss / progress.tokens
-        row = {"phase": self.phase.name, "epoch": epoch, "step": progress.step}
+        row = {"phase": self.phase.name, "epoch": len(progress.history) + 1, "step": progress.step}
         row |= {"valid_loss_by_lang": by_lang} if by_lang else {}
-        progress.history.append(row | {"train_loss": train_loss, "valid_loss": valid_loss, "best": best})
+        row |= {"train_loss": progress.loss / progress.tokens, "valid_loss": valid_loss, "best": best}
+        progress.history.append(row)
         progress.loss, progress.tokens = 0.0, 0
-        log.info("%s: epoch %d, training loss %.3f, validation loss %.3f", row["phase"], epoch, train_loss, valid_loss)
-        if by_lang:
-            log.info("by language: %s", ", ".join(f"{lang} {loss:.3f}" for lang, loss in by_lang.items()))
+        return row

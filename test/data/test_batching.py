@@ -3,9 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speechfuse.config import TrainConfig
-from speechfuse.data.batching import plan_epoch, split_by_length, split_in_order
+from speechfuse.data import batching
+from speechfuse.data.batching import split_by_length, split_in_order
 
 lengths = st.lists(st.integers(1, 300), max_size=200)
+
+
+def plan_epoch(*given):
+    return [step.tolist() for step in batching.plan_epoch(*given)]
 
 
 @given(lengths, st.integers(1, 1000), st.floats(0, 1))

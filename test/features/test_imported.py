@@ -35,7 +35,7 @@ def test_frames_and_text_go_by_id_even_for_the_same_audio(folder, clips):
     np.save(folder / "twin.npy", np.ones((1, 22, 5), ">f4"))
     (folder / "text").write_bytes(b"\xef\xbb\xbftwin\tsaid  twice\r\nu000\r\n")
     source, both = opened(folder), [clips[0], twin]
-    assert source.missing(both, both) == [] and source.stack(60) == 3
+    assert source.missing([both], [both]) == [] and source.stack(60) == 3
     first, second = source.frames(both)
     np.testing.assert_array_equal(first, np.load(folder / "u000.npy").astype(np.float16))
     assert second.shape == (20, 5) and second.dtype == np.float16 and (second == 1).all()
@@ -44,11 +44,11 @@ def test_frames_and_text_go_by_id_even_for_the_same_audio(folder, clips):
 
 def test_an_edited_file_changes_the_keys_and_is_checked_again(folder, clips):
     before = opened(folder)
-    before.missing(clips, clips)
+    before.missing([clips], [clips])
     np.save(folder / "u001.npy", np.load(folder / "u001.npy") * np.nan)
     assert opened(folder).frames_key != before.frames_key
     with pytest.raises(UserError, match=r"u001\.npy holds NaN"):
-        opened(folder).missing(clips, [])
+        opened(folder).missing([clips], [])
     before = opened(folder)
     (folder / "text").write_text("u000 new\n")
     assert opened(folder).text_key != before.text_key and opened(folder).texts(clips[0]) == {"new": 0.0}
@@ -82,16 +82,16 @@ def test_a_fault_is_named_before_training(folder, clips, name, content, message)
     else:
         np.save(folder / name, content)
     with pytest.raises(UserError, match=message):
-        opened(folder).missing(clips, clips)
+        opened(folder).missing([clips], [clips])
 
 
 def test_one_id_for_two_recordings_is_refused_in_one_run_and_across_runs(folder, clips):
     other = clips[1]._replace(utterance=clips[1].utterance._replace(id="u000"))
     with pytest.raises(UserError, match=r"the id u000 is used for .*1\.wav and for other audio"):
-        opened(folder).missing(clips, [other])
-    opened(folder).missing(clips, [])
+        opened(folder).missing([clips], [[other]])
+    opened(folder).missing([clips], [])
     with pytest.raises(UserError, match=r"the id u000 .* remove .*dump/imported"):
-        opened(folder).missing([], [other])
+        opened(folder).missing([], [[other]])
 
 
 def test_what_a_folder_cannot_give_is_named(folder, clips, tmp_path):

@@ -27,15 +27,15 @@ def source(tmp_path):
 def test_the_decoders_share_frames_and_have_their_own_text(source, tmp_path):
     clips = probe(tiny.write_set(tmp_path / "data/set", range(3)))
     verbatim, subtitle = source(), source(decoder="subtitle")
-    verbatim.extract(verbatim.missing(clips, clips))
-    assert [job[1:] for job in subtitle.missing(clips, clips)] == [(False, True)] * 3
-    subtitle.extract(subtitle.missing(clips, clips))
+    verbatim.extract(verbatim.missing([clips], [clips]))
+    assert [job[1:] for job in subtitle.missing([clips], [clips])[0]] == [(False, True)] * 3
+    subtitle.extract(subtitle.missing([clips], [clips]))
     for clip, frames in zip(clips, subtitle.frames(clips), strict=True):
         (said,), (shown,) = verbatim.texts(clip), subtitle.texts(clip)
         assert said == f"uh {shown.lower().rstrip('.')}"
         assert frames.shape[1] == 20 and 0 <= verbatim.count_frames(clip) - len(frames) <= 2
     assert verbatim.stack(60) == 1
-    assert not source(code="elsewhere", decoder="verbatim").missing(clips, clips)
+    assert not source(code="elsewhere", decoder="verbatim").missing([clips], [clips])
 
 
 def test_a_clip_does_not_depend_on_its_batch_and_long_audio_is_decoded_in_parts(source):

@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from speechfuse.config import EncoderConfig, RunConfig
 from speechfuse.data.datadir import Audio
 from speechfuse.data.probe import probe
 from speechfuse.errors import UserError
-from speechfuse.features import source as source_module
+from speechfuse.features import cache as cache_module
 from speechfuse.features.cache import FrameCache
 from speechfuse.features.source import Source
 
@@ -22,9 +23,9 @@ def utterances(tmp_path):
 
 @pytest.fixture
 def open_source(models, tmp_path):
-    def open_source(model=models / "whisper", dump="dump", cache=True, **settings):
+    def open_source(model=models / "whisper", dump="dump", cache=True, shard_seconds=1200, **settings):
         pinned = pretrained.pin(EncoderConfig(model=str(model), **settings), tmp_path / "memos")
-        return Source("x", pinned, tmp_path / dump, RunConfig(cache=cache, device="cpu"))
+        return Source("x", pinned, tmp_path / dump, RunConfig(cache=cache, shard_seconds=shard_seconds, device="cpu"))
 
     return open_source
 
@@ -32,9 +33,9 @@ def open_source(models, tmp_path):
 def fill(source, utterances):
     """Cache frames and text, and return how many clips had to be encoded."""
     clips = probe(utterances)
-    if jobs := source.missing(clips, clips):
+    if jobs := source.missing([clips], [clips]):
         source.extract(jobs)
-    return len(jobs)
+    return sum(map(len, jobs))
 
 
 def test_adding_ten_utterances_encodes_ten(open_source, utterances):
@@ -52,19 +53,19 @@ def test_the_key_is_the_audio_and_not_its_name(open_source, utterances, tmp_path
 def test_other_settings_weights_or_language_are_not_served_from_the_cache(open_source, utterances, models, tmp_path):
     fill(open_source(), utterances)
     clips, moved = probe(utterances), shutil.copytree(models / "whisper", tmp_path / "moved")
-    assert not open_source(moved, window="padded").missing(clips, clips)
+    assert not open_source(moved, window="padded").missing([clips], [clips])
     for settings in ({"layer": 1}, {"window": "trimmed"}):
-        assert [job[1:] for job in open_source(**settings).missing(clips, clips)] == [(True, False)] * 16
+        assert [job[1:] for job in open_source(**settings).missing([clips], [clips])[0]] == [(True, False)] * 16
     dutch = probe([utterance._replace(lang="nl") for utterance in utterances])
-    assert [job[1:] for job in open_source().missing(dutch, dutch)] == [(False, True)] * 16
+    assert [job[1:] for job in open_source().missing([dutch], [dutch])[0]] == [(False, True)] * 16
     weights = moved / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:-4] + b"\1\2\3\4")
-    assert [job[1:] for job in open_source(moved).missing(clips, clips)] == [(True, True)] * 16
+    assert [job[1:] for job in open_source(moved).missing([clips], [clips])[0]] == [(True, True)] * 16
 
 
 def test_frames_are_the_same_without_the_cache_and_take_the_stated_disk(open_source, utterances):
     source, clips = open_source(), probe(utterances)
-    stated = source.bytes_needed(source.missing(clips, []))
+    stated = source.bytes_needed(source.missing([clips], []))
     fill(source, utterances)
     cached = open_source().frames(clips)
     assert sum(frames.nbytes for frames in cached) == stated
@@ -74,7 +75,7 @@ def test_frames_are_the_same_without_the_cache_and_take_the_stated_disk(open_sou
 
 
 def test_an_interrupted_extraction_ends_with_the_same_files(open_source, utterances, tmp_path, monkeypatch):
-    monkeypatch.setattr(source_module, "_SHARD_SECONDS", 4)
+    open_source = partial(open_source, shard_seconds=4)
     fill(open_source(dump="whole"), utterances)
     add = FrameCache.add
 
@@ -91,9 +92,29 @@ def test_an_interrupted_extraction_ends_with_the_same_files(open_source, utteran
     assert whole == broken
 
 
-def test_a_truncated_shard_is_named(open_source, utterances, tmp_path):
-    fill(open_source(), utterances)
-    (shard,) = tmp_path.glob("dump/frames/*/*.npy")
-    shard.write_bytes(shard.read_bytes()[:-100])
-    with pytest.raises(UserError, match=f"{shard.name} is damaged"):
-        open_source().frames(probe(utterances))
+def test_shards_finished_in_any_order_leave_the_others_as_they_were(open_source, utterances):
+    clips = [probe(utterances)]
+    shards = open_source(shard_seconds=3).missing(clips, clips)
+    open_source().extract(shards[1::2])
+    assert len(shards) > 3 and open_source(shard_seconds=3).missing(clips, clips) == shards[::2]
+
+
+@pytest.mark.parametrize("pattern", ["frames/*/shard*.npy", "frames/*/shard*.json", "text/*/shard*.json"])
+@pytest.mark.parametrize("many", [1, 200])
+def test_a_truncated_shard_is_named_and_alone_made_again(
+    open_source, utterances, tmp_path, caplog, monkeypatch, pattern, many
+):
+    monkeypatch.setattr(cache_module, "_MANY_SHARDS", many)
+    assert [fill(open_source(shard_seconds=4), utterances) for _ in range(2)] == [16, 0]
+    whole = (shard := min((tmp_path / "dump").glob(pattern))).read_bytes()
+    shard.write_bytes(whole[:-100])
+    assert 0 < fill(open_source(shard_seconds=4), utterances) < 8
+    assert f"{shard.stem}.* is damaged" in caplog.text and shard.read_bytes() == whole
+    assert len(open_source().frames(probe(utterances))) == 16
+
+
+def test_audio_that_changed_after_its_check_is_not_cached_as_the_old(open_source, utterances):
+    shards = open_source().missing([probe(utterances)], [])
+    soundfile.write(utterances[0].audio.source, tiny.noise(0.4, seed=99), 16000)
+    with pytest.raises(UserError, match="has changed since it was checked"):
+        open_source().extract(shards)

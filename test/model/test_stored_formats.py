@@ -32,7 +32,7 @@ def computed(folder):
     return facts
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_2"])
+@pytest.mark.parametrize("name", ["format_1", "format_2", "format_3"])
 def test_a_stored_model_computes_what_it_did(name, monkeypatch):
     monkeypatch.chdir(STORED)  # the folders name their frozen models by relative paths
     assert computed(STORED / name) == pytest.approx(json.loads((STORED / name / "expected.json").read_text()), abs=0.01)

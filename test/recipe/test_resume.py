@@ -1,6 +1,8 @@
-import multiprocessing
+import json
+import shutil
 import signal
 from contextlib import chdir
+from pathlib import Path
 
 import doomed
 import pytest
@@ -9,13 +11,11 @@ import tiny
 from speechfuse.cli import main
 
 STEPS, INTERVAL = 12, 3  # four steps in stage 3, and eight in stage 4
-CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(["speechfuse.training.trainer", "speechfuse.recipe.inputs"])
 
 
 def train(folder, expdir, **death):
     arguments = ["--asr_config=conf.yaml", "--asr_tag=t", f"--expdir={expdir}"]
-    process = CONTEXT.Process(target=doomed.train, args=(folder, arguments), kwargs=death)
+    process = doomed.CONTEXT.Process(target=doomed.train, args=(folder, arguments), kwargs=death)
     process.start()
     process.join()
     return process.exitcode
@@ -46,3 +46,15 @@ def test_a_killed_run_resumes_to_the_same_bytes_and_repeats_one_interval_at_most
     assert outcome(tmp_path) == outcome(recipe / "unbroken")
     assert len((recipe / "steps").read_text()) <= STEPS + INTERVAL
     assert not [*tmp_path.rglob("*.partial"), *tmp_path.rglob("*.pt")]
+
+
+def test_a_checkpoint_of_release_0_3_resumes_to_that_releases_losses(tmp_path, monkeypatch, caplog):
+    stored = Path(__file__).parent / "stored"
+    tiny.write_recipe(tmp_path, stored.parents[1] / "model/stored/frozen")
+    shutil.copytree(stored, tmp_path / "exp")
+    monkeypatch.chdir(tmp_path)
+    options = ["--asr_config=conf.yaml", "--set=lora.dropout=0", "--set=train.projector_epochs=0"]
+    assert tiny.run_stages(["extract", "train"], *options) == 0 and "resuming after step 5" in caplog.text
+    (history,) = tmp_path.glob("exp/*/model/history.json")
+    expected = json.loads((stored / "expected.json").read_text())
+    assert json.loads(history.read_text()) == [pytest.approx(row, abs=1e-3) for row in expected]

@@ -35,7 +35,7 @@ def dry(asr, tmp_path):
 
 def test_stages_are_inclusive_and_the_last_repeat_wins(dry):
     lines = dry("--stage", "2", "--stop-stage", "6", "--stage=3", "--stop_stage", "5").stdout.splitlines()
-    assert [line.split("|--asr_config")[0] for line in lines] == ["train|--stage|3", "train|--stage|4", "decode"]
+    assert [line.split("|--asr_config")[0] for line in lines] == ["run|--stage|3|--stop_stage|5"]
 
 
 def test_values_arrive_as_typed(dry, tmp_path):
@@ -45,9 +45,9 @@ def test_values_arrive_as_typed(dry, tmp_path):
 
 
 def test_a_failed_stage_stops_the_rest(dry, monkeypatch):
-    monkeypatch.setenv("FAILS", "extract")
-    done = dry("--stage", "2")
-    assert done.returncode == 1 and len(done.stdout.splitlines()) == 1
+    monkeypatch.setenv("FAILS", "check")
+    done = dry()
+    assert done.returncode == 1 and [line.split("|")[0] for line in done.stdout.splitlines()] == ["fetch"]
 
 
 @pytest.mark.parametrize(
@@ -65,6 +65,19 @@ def test_a_failed_stage_stops_the_rest(dry, monkeypatch):
 def test_a_bad_option_fails_before_any_stage(dry, options, message):
     done = dry(*options)
     assert (done.returncode, done.stdout) == (2, "") and message in done.stderr
+
+
+def test_a_recipes_cmd_sh_chooses_slurm_and_options_come_last(dry, tmp_path):
+    (tmp_path / "cmd.sh").write_text('train_cmd="sbatch -p a" decode_cmd="sbatch -p b"')
+    arguments = dry("--stage", "2", "--decode_cmd", "local").stdout.strip().split("|")
+    assert {"--train_cmd=sbatch -p a", "--decode_cmd=local", "--extract_cmd=local"} <= set(arguments)
+
+
+def test_sigterm_in_stage_1_leaves_no_child(dry, tmp_path):
+    (tmp_path / "local").mkdir()
+    (tmp_path / "local/data.sh").write_text("sleep 300 & echo $! >child; kill -TERM $PPID; wait")
+    assert dry("--stage", "1", "--corpus_dir", ".").returncode == 143  # the output closes only when all have ended
+    assert not tiny.is_running(int((tmp_path / "child").read_text()))
 
 
 def test_help_lists_the_options(dry):

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tiny
 
@@ -61,7 +62,9 @@ def test_the_temperature_evens_out_the_groups_and_repeats_no_example_before_its_
     drawn = Counter(n for step in plan_epoch(lengths, TrainConfig(temperature=2), 0, groups) for n in step)
     assert sum(drawn[n] for n in range(900, 1000)) == 250 and drawn.total() == 1000
     assert {drawn[n] for n in range(900)} == {0, 1} and {drawn[n] for n in range(900, 1000)} == {2, 3}
-    assert plan_epoch(lengths, TrainConfig(), 0, groups) == plan_epoch(lengths, TrainConfig(), 0)
+    assert all(
+        map(np.array_equal, plan_epoch(lengths, TrainConfig(), 0, groups), plan_epoch(lengths, TrainConfig(), 0))
+    )
 
 
 def test_warm_up_can_be_a_number_of_steps():

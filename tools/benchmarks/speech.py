@@ -19,6 +19,7 @@ _PROSE = (
     "the old ferryman had promised that we should cross before nightfall but when we came down to the water "
     "he was nowhere to be seen and my companion who disliked waiting began to unfasten the boat himself"
 )
+WORDS = _PROSE.split()
 
 
 def made_up(count: int, seed: int, folder: Path) -> list[Utterance]:
@@ -29,7 +30,7 @@ def made_up(count: int, seed: int, folder: Path) -> list[Utterance]:
         seconds = min(np.exp(_LOG_SECONDS.inv_cdf((rank + 0.5) / count)), 30)
         path = folder / f"{index}.wav"
         soundfile.write(path, random.normal(0, 0.1, round(seconds * SAMPLE_RATE)), SAMPLE_RATE)
-        words = random.choice(_PROSE.split(), round(seconds * _WORDS_PER_SECOND))
+        words = random.choice(WORDS, round(seconds * _WORDS_PER_SECOND))
         utterances.append(Utterance(f"{index:06}", Audio(str(path)), " ".join(words)))
     return utterances
 

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     clips = probe(speech.drawn(count, seed, args.data, scratch) if args.data else speech.made_up(count, seed, scratch))
     source = Source("whisper", pretrained.pin(config.encoders["whisper"], scratch), scratch, config.run)
     started = perf_counter()
-    source.extract(source.missing([clip for clip in clips if clip.digest], []))
+    source.extract(source.missing([clips], []))
     extraction = perf_counter() - started
 
     # Each side takes one step before its clock starts.
@@ -51,7 +51,10 @@ def run(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
 
     slam = SlamLoop(config, train.shapes[0].stack)
     mels = [slam.mel(read_audio(clip.utterance.audio)) for clip in train.clips]  # SLAM-LLM's loader does this ahead
-    rows = [(mel, list(each.prompt), list(each.answer)) for mel, each in zip(mels, train.examples, strict=True)]
+    rows = [
+        (mel, list(each.prompt), list(each.answer))
+        for mel, each in zip(mels, train.load(range(len(mels))), strict=True)
+    ]
     slam.step(rows[:BATCH])
     started = perf_counter()
     for first in range(0, len(rows), BATCH):

@@ -1,0 +1,29 @@
+"""`speechfuse cache`."""
+
+import argparse
+from pathlib import Path
+
+from speechfuse.cli.values import boolean
+from speechfuse.errors import UserError, some
+from speechfuse.recipe.cache_use import remove_unused, survey
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--dumpdir", type=Path, default=Path("dump"), metavar="DIR", help="the cache (default: dump)")
+    add("--expdir", type=Path, action="append", metavar="DIR", help="holds experiments (default: exp); repeatable")
+    add("--remove_unused", type=boolean, default=False, metavar="true|false", help="remove what no experiment uses")
+
+
+def run(args: argparse.Namespace) -> None:
+    if absent := [folder for folder in args.expdir or () if not folder.is_dir()]:
+        raise UserError(f"there is no folder {absent[0]}. Correct --expdir.")
+    entries = survey(args.dumpdir, args.expdir or [Path("exp")])
+    layout = f"{{:{max([7, *(len(entry.encoder) for entry in entries)])}}}  {{:15}} {{:>12}}  {{}}".format
+    print(layout("encoder", "folder", "MB", "used by"))
+    for folder, encoder, size, users in entries:
+        used = some([user.name for user in users], 3) or "nothing"
+        print(layout(encoder, f"{folder.parent.name}/{folder.name[:8]}", f"{size / 1e6:,.1f}", used))
+    print(layout("total", "", f"{sum(entry.size for entry in entries) / 1e6:,.1f}", "").rstrip())
+    if args.remove_unused:
+        print(f"removed {remove_unused(args.dumpdir, entries) / 1e6:,.1f} MB")

@@ -1,0 +1,31 @@
+"""Stages 2 to 6 in order, in one process, which imports its libraries once."""
+
+import gc
+import logging
+from collections.abc import Callable
+
+from speechfuse.recipe.decode import decode
+from speechfuse.recipe.experiment import Experiment
+from speechfuse.recipe.extract import extract
+from speechfuse.recipe.report import report
+from speechfuse.recipe.train import train_model, warm_up
+
+log = logging.getLogger(__name__)
+STAGES: dict[int, tuple[str, Callable[[Experiment], str | None]]] = {
+    2: ("encode", extract),
+    3: ("warm up the fusion", warm_up),
+    4: ("train with LoRA", train_model),
+    5: ("decode", decode),
+    6: ("score", report),
+}
+
+
+def run_stages(experiment: Experiment, stages: range) -> str:
+    """Return the results, if stage 6 is among the stages."""
+    results = None
+    for number in stages:
+        title, work = STAGES[number]
+        log.info("Stage %d: %s", number, title)
+        results = work(experiment)
+        gc.collect()  # a model's modules refer to each other, and the next stage needs their memory
+    return results or ""
