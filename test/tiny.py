@@ -27,6 +27,7 @@ LLMS = {
     "mistral": _LLAMA_LIKE | {"sliding_window": 6},
     "apertus": _LLAMA_LIKE,
     "qwen2": _LLAMA_LIKE,
+    "qwen3": _LLAMA_LIKE | {"use_sliding_window": True, "sliding_window": 6, "max_window_layers": 1},
     "gemma2": _LLAMA_LIKE | {"final_logit_softcapping": 2.0, "sliding_window": 6},
     "lfm2": _LLAMA_LIKE | {"layer_types": ["conv", "full_attention"]},
     "gpt2": {},
@@ -48,6 +49,9 @@ def save_llm(folder, kind="llama"):
     torch.manual_seed(0)
     config = hf.AutoConfig.for_model(kind, initializer_range=0.2, init_std=0.2, **shape, **ids, **LLMS[kind])
     model = hf.AutoModelForCausalLM.from_config(config)
+    for name, weight in model.named_parameters():
+        if kind == "qwen3" and ("norm" in name):  # or a norm's weight, all ones, could be left out unnoticed
+            torch.nn.init.uniform_(weight, 0.5, 1.5)
     model.generation_config.update(do_sample=True, temperature=5.0)
     model.save_pretrained(folder)
     return folder
@@ -128,7 +132,7 @@ def write_set(folder, seeds):
     return utterances
 
 
-def config_for(llm, **changes):
+def config_for(llm, /, **changes):
     """A small config around an LLM, for tests that bring their own frames."""
     base = {
         "encoders": {"unused": {"model": "unused"}},

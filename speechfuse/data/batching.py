@@ -1,14 +1,17 @@
-"""Grouping items of similar length, so that little of a batch is padding."""
+"""Grouping items by their length: into batches with little padding, into equal shares, and into an epoch's steps."""
 
+import heapq
+import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from speechfuse.config import TrainConfig
 
+T = TypeVar("T")
 Numbers = Sequence[int] | NDArray[Any]
 _POOL_STEPS = 64  # a step's examples are of similar length among this many steps' worth of shuffled ones
 _JITTER = 0.03  # lengths count as this much longer or shorter, so that a small corpus gets new steps each epoch
@@ -27,6 +30,26 @@ def split_by_length(lengths: Numbers, budget: int, shortest: float = 0.0) -> lis
         else:
             batches.append([index])
             longest = lengths[index]
+    return batches
+
+
+def deal(items: Sequence[T], weights: Sequence[float], count: int) -> list[list[T]]:
+    """At most `count` shares of nearly equal weight. Each keeps the items' order."""
+    loads = [(0.0, share) for share in range(min(count, len(items)))]
+    shares: list[list[int]] = [[] for _ in loads]
+    for index in sorted(range(len(items)), key=lambda index: -weights[index]):
+        load, share = loads[0]
+        heapq.heapreplace(loads, (load + weights[index], share))
+        shares[share].append(index)
+    return [[items[index] for index in sorted(share)] for share in shares if share]
+
+
+def pack(lengths: Sequence[int], budget: int) -> list[list[int]]:
+    """Group indices into few batches of about equal sum, at most `budget`. A longer item goes alone."""
+    for count in range(math.ceil(sum(min(length, budget) for length in lengths) / budget), len(lengths) + 1):
+        batches = deal(range(len(lengths)), lengths, count)
+        if all(len(batch) == 1 or sum(lengths[index] for index in batch) <= budget for batch in batches):
+            break
     return batches
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from speechfuse.decoding.rescoring import score_answers
-from speechfuse.decoding.scorer import LLMScorer
+from speechfuse.decoding.scorer import llm_scorer
 from speechfuse.model.alphabet import Alphabet, ctc_losses
 from speechfuse.model.speech_llm import Example, SpeechLLM
 from speechfuse.model.tokens import Tokens
@@ -21,11 +21,11 @@ def llm_scores(
         prefixes = model.embed(examples)
         room = [int(min(tokens.context - len(prefix), 1e9)) for prefix in prefixes]
         answers = [[tokens.answer(text, task)[:most] for text in pool] for pool, most in zip(pools, room, strict=True)]
-        read = {"llm": score_answers(LLMScorer(model.llm, prefixes), answers)}
+        read = {"llm": score_answers(llm_scorer(model.llm, prefixes), answers)}
         if model.config.prompt.first_pass and task == "text":
             # An LLM that has first passes mostly copies one. Without them, it says which text is likely language.
             bare = model.embed([Example((), tokens.prompt())] * len(examples))
-            read["prior"] = score_answers(LLMScorer(model.llm, bare), answers)
+            read["prior"] = score_answers(llm_scorer(model.llm, bare), answers)
     return [{name: rows[row] for name, rows in read.items()} for row in range(len(pools))]
 
 

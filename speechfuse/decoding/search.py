@@ -1,7 +1,8 @@
 """Batched beam search. Greedy search is a beam of one. Utterances leave the batch as they finish."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, cast
+from itertools import islice
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from torch import Tensor
 
@@ -20,12 +21,17 @@ class Scorer(Protocol):
         """Score new rows, of which row i is the last call's row `parents[i]` followed by `tokens[i]`."""
 
 
+@runtime_checkable
 class Verifier(Scorer, Protocol):
-    def read(self, parents: Sequence[int], blocks: Sequence[Sequence[int]], kept: Sequence[int]) -> Tensor:
-        """Score [rows, positions, vocabulary] after each token of `blocks`, which follow `kept` of a parent's own."""
+    """It also takes a negative parent: the new row so many places before. It thus scores many tokens in one pass."""
+
+    pass_cost: int  # of a pass, beyond that of its tokens, counted in tokens
+
+    def start(self, guesses: Sequence[Sequence[int]] = ()) -> Tensor:
+        """After each utterance's row comes one for each token that is guessed for it."""
 
 
-Choices = Sequence[Sequence[tuple[float, int]]]  # for each position of a row, the likeliest next tokens' scores
+Choices = Sequence[tuple[float, int]]  # a row's likeliest next tokens, each after its score
 
 
 class Hypothesis(NamedTuple):
@@ -61,8 +67,8 @@ class _Beam:
             self._extend(
                 [
                     Hypothesis((*parent.tokens, token), parent.score + score, row)
-                    for parent, (row, choices) in zip(self.live, rows, strict=True)
-                    for score, token in choices[at]
+                    for parent, (row, choices) in zip(self.live, rows[at:], strict=False)
+                    for score, token in choices
                 ]
             )
             if not self.live or self.live[0].tokens[-1] != guessed:
@@ -85,10 +91,7 @@ class _Beam:
 
 def _likeliest(scores: Tensor, count: int) -> list[Choices]:
     best = scores.topk(min(count, scores.shape[-1]))
-    return [
-        [list(zip(*position, strict=True)) for position in zip(*row, strict=True)]
-        for row in zip(best.values.tolist(), best.indices.tolist(), strict=True)
-    ]
+    return [list(zip(*row, strict=True)) for row in zip(best.values.tolist(), best.indices.tolist(), strict=True)]
 
 
 def search_all(
@@ -101,21 +104,26 @@ def search_all(
 ) -> list[list[Hypothesis]]:
     """Return each utterance's hypotheses, best first. `limits` are the most tokens that each may have.
 
-    `drafts` need a `Verifier`. They speed up a greedy search, and do not change what it finds.
+    With a `Verifier`, `drafts` speed up a greedy search. They do not change what it finds.
     """
     beams = [_Beam(limit, eos, settings, guards) for limit in limits]
-    guesser = Guesser(drafts) if drafts and settings.beam == 1 else None
-    scores, guesses = scorer.start()[:, None], list[Sequence[int]]([()] * len(beams))
+    guesser, guesses = None, list[Sequence[int]]([()] * len(beams))
+    if drafts and settings.beam == 1 and isinstance(scorer, Verifier):
+        # Nothing follows EOS, so there is no use in reading it.
+        guesser = Guesser(
+            [[[token for token in draft if token != eos] for draft in own] for own in drafts], scorer.pass_cost
+        )
+        scores = scorer.start(guesses := guesser(dict.fromkeys(range(len(beams)), ()), limits))
+    else:
+        scores = scorer.start()
     while True:
         rows = enumerate(_likeliest(scores, settings.beam + 1))  # enough to fill a beam even if one is EOS
         for beam, guess in zip([beam for beam in beams if beam.live], guesses, strict=False):
-            beam.take([next(rows) for _ in beam.live], guess)
+            beam.take(list(islice(rows, len(beam.live) + len(guess))), guess)
         if not (live := [hypothesis for beam in beams for hypothesis in beam.live]):
             return [beam.finished for beam in beams]
-        parents = [hypothesis.row for hypothesis in live]
-        if guesser:
-            guesses = guesser({at: beam.live[0].tokens for at, beam in enumerate(beams) if beam.live}, limits)
-            blocks = [[each.tokens[-1], *guess] for each, guess in zip(live, guesses, strict=True)]
-            scores = cast(Verifier, scorer).read(parents, blocks, [len(each.tokens) - 1 for each in live])
-        else:
-            scores = scorer.advance(parents, [hypothesis.tokens[-1] for hypothesis in live])[:, None]
+        going = {at: beam.live[0].tokens for at, beam in enumerate(beams) if beam.live}
+        guesses = guesser(going, limits) if guesser else [()] * len(live)
+        pairs = list(zip(live, guesses, strict=True))
+        parents = [parent for each, guess in pairs for parent in (each.row, *[-1] * len(guess))]
+        scores = scorer.advance(parents, [token for each, guess in pairs for token in (each.tokens[-1], *guess)])

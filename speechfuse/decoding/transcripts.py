@@ -5,12 +5,27 @@ from collections.abc import Sequence
 import torch
 
 from speechfuse.config import DecodeConfig
-from speechfuse.decoding.guards import GUARDS, length_guard
+from speechfuse.decoding.guards import GUARDS, Guard, length_guard
 from speechfuse.decoding.result import Transcript
-from speechfuse.decoding.scorer import LLMScorer, can_verify
-from speechfuse.decoding.search import search_all
+from speechfuse.decoding.scorer import llm_scorer
+from speechfuse.decoding.search import Hypothesis, search_all
 from speechfuse.model.speech_llm import Example, SpeechLLM
 from speechfuse.model.tokens import Tokens
+
+
+@torch.inference_mode()
+def search_batch(
+    model: SpeechLLM,
+    examples: Sequence[Example],
+    limits: Sequence[int],
+    eos: int,
+    settings: DecodeConfig,
+    guards: Sequence[Guard],
+) -> list[Hypothesis]:
+    """Each example's best hypothesis."""
+    with model.device.autocast():
+        scorer, drafts = llm_scorer(model.llm, model.embed(examples)), [example.drafts for example in examples]
+        return [found[0] for found in search_all(scorer, limits, eos, settings, guards, drafts)]
 
 
 @torch.inference_mode()
@@ -24,12 +39,11 @@ def transcribe_batch(
 ) -> list[Transcript]:
     """Unless `guarded`, only its limit ends a text that the LLM does not end."""
     guards = GUARDS if guarded else [length_guard]
-    drafts = [example.drafts for example in examples] if can_verify(model.llm) else []
+    found = search_batch(model, examples, limits, tokens.eos, settings, guards)
     with model.device.autocast():
-        found = search_all(LLMScorer(model.llm, model.embed(examples)), limits, tokens.eos, settings, guards, drafts)
         shares = None if model.bridge is None else model.bridge.shares([example.speech for example in examples])
     transcripts = []
-    for row, (hypothesis, *_) in enumerate(found):
+    for row, hypothesis in enumerate(found):
         # No answer in training has a second line, so one here is the LLM carrying on by itself.
         line = tokens.text(hypothesis.tokens).strip()
         line, _, more = line.partition("\n") if guarded else (line, "", "")

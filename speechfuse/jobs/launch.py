@@ -1,13 +1,11 @@
 """Running tasks as an array of jobs, showing their logs, and waiting for them all."""
 
-import heapq
 import logging
 import pickle
 import time
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from speechfuse.errors import UserError
 from speechfuse.files import atomic, remove
@@ -17,19 +15,7 @@ from speechfuse.jobs.local import LocalJobs
 from speechfuse.jobs.slurm import SlurmJobs
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 _SHOWN_LINES = 15
-
-
-def deal(items: Sequence[T], weights: Sequence[float], count: int) -> list[list[T]]:
-    """At most `count` shares of nearly equal weight. Each keeps the items' order."""
-    loads = [(0.0, share) for share in range(min(count, len(items)))]
-    shares: list[list[int]] = [[] for _ in loads]
-    for index in sorted(range(len(items)), key=lambda index: -weights[index]):
-        load, share = loads[0]
-        heapq.heapreplace(loads, (load + weights[index], share))
-        shares[share].append(index)
-    return [[items[index] for index in sorted(share)] for share in shares if share]
 
 
 class _Log:

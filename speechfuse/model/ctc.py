@@ -76,6 +76,10 @@ class WithCtcLoss(Trainable):
         ctc.fuser.fusion = model.bridge.fusion
         self.model, self.ctc, self.weight = model, ctc, weight
 
+    @property
+    def packs(self) -> bool:
+        return self.model.packs
+
     def forward(self, examples: Sequence[Example]) -> Tensor:
         if not self.training:
             return self.model(examples)

@@ -5,10 +5,22 @@ from typing import Any
 
 import peft
 import torch
+from torch import Tensor
 
 from speechfuse.config import LoraConfig
 from speechfuse.errors import UserError
 from speechfuse.model.weights import read_weights
+
+
+class _LeanLinear(peft.tuners.lora.Linear):
+    """peft's layer, with the update scaled and added inside its matrix product, and not in passes of their own."""
+
+    def forward(self, given: Tensor) -> Tensor:
+        rows = given.flatten(0, -2)
+        result = self.base_layer(rows)
+        down, up = (each["default"].weight.to(result.dtype) for each in (self.lora_A, self.lora_B))
+        narrow = self.lora_dropout["default"](rows).to(result.dtype) @ down.T * self.scaling["default"]
+        return result.addmm_(narrow, up.T).unflatten(0, given.shape[:-1])
 
 
 def with_lora(model: Any, settings: LoraConfig) -> Any:
@@ -20,7 +32,11 @@ def with_lora(model: Any, settings: LoraConfig) -> Any:
     lora = peft.LoraConfig(
         r=settings.rank, lora_alpha=settings.alpha, lora_dropout=settings.dropout, target_modules=targets
     )
-    return peft.get_peft_model(model, lora)
+    wrapper = peft.get_peft_model(model, lora)
+    for layer in wrapper.modules():
+        if type(layer) is peft.tuners.lora.Linear and type(layer.base_layer) is torch.nn.Linear:
+            layer.__class__ = _LeanLinear
+    return wrapper
 
 
 def save_lora(wrapper: Any, folder: Path) -> None:

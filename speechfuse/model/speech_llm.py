@@ -16,7 +16,9 @@ from speechfuse.device import Device
 from speechfuse.extras import import_extra
 from speechfuse.model.bridge import Bridge, Speech
 from speechfuse.model.description import StreamShape
+from speechfuse.model.kernels import HeadLoss
 from speechfuse.model.lora import with_lora
+from speechfuse.model.packing import Sequences, can_pack, read_packed
 from speechfuse.model.shortening import Shortened
 from speechfuse.model.weights import Trainable
 
@@ -56,6 +58,10 @@ class SpeechLLM(Trainable):
         if self.bridge:
             self.bridge.to(device.name)
 
+    @property
+    def packs(self) -> bool:
+        return can_pack(self.llm)
+
     def add_lora(self) -> None:
         if self.config.lora:
             self.llm = with_lora(self.llm, self.config.lora)
@@ -84,16 +90,23 @@ class SpeechLLM(Trainable):
     def forward(self, examples: Sequence[Example]) -> Tensor:
         """The cross-entropy summed over the answers' tokens."""
         sequences = self.embed(examples)
+        labels = torch.tensor([token for each in examples for token in each.answer], device=sequences[0].device)
+        if not self.packs:
+            return cross_entropy(self._padded_logits(sequences, examples).float(), labels, reduction="sum")
+        packed = Sequences(list(map(len, sequences)), labels.device)
+        labelled = packed.last([len(example.answer) for example in examples])
+        hidden = read_packed(self.llm, torch.cat(sequences), packed.positions, packed, labelled)
+        return HeadLoss.apply(hidden, self.llm.get_output_embeddings().weight, labels)
+
+    def _padded_logits(self, sequences: list[Tensor], examples: Sequence[Example]) -> Tensor:
         # Padding goes on the right, where causal attention hides it without a mask.
         inputs = pad_sequence(sequences, batch_first=True)
         ends = [row * inputs.shape[1] + len(sequence) for row, sequence in enumerate(sequences)]
         labelled = [at for end, e in zip(ends, examples, strict=True) for at in range(end - len(e.answer), end)]
-        labels = torch.tensor([token for example in examples for token in example.answer], device=inputs.device)
 
         # The output layer sees only positions with a label. A hook keeps what an LLM does to its logits afterwards.
         def keep_labelled(_: nn.Module, given: tuple[Tensor]) -> Tensor:
             return given[0].flatten(0, 1)[None, labelled]
 
         with self.llm.get_output_embeddings().register_forward_pre_hook(keep_labelled):
-            logits = self.llm(inputs_embeds=inputs, use_cache=False).logits[0]
-        return cross_entropy(logits.float(), labels, reduction="sum")
+            return self.llm(inputs_embeds=inputs, use_cache=False).logits[0]

@@ -16,11 +16,14 @@ _REMEDY = "Restore it, or remove its folder and train again."
 class Trainable(nn.Module):
     """What the trainer trains. Called with a batch of examples, it returns their summed loss."""
 
-    shortest = 0.85  # it pads a batch, so an example shorter than this share of the longest goes in another
-
     def __init__(self, device: Device) -> None:
         super().__init__()
         self.device = device
+
+    @property
+    def packs(self) -> bool:
+        """Whether a batch costs only the sum of its examples' lengths, and not their padding."""
+        return False
 
     def trainable(self) -> dict[str, nn.Parameter]:
         return {name: parameter for name, parameter in self.named_parameters() if parameter.requires_grad}

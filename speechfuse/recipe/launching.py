@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from speechfuse import hub
+from speechfuse.data.batching import deal
 from speechfuse.errors import UserError
 from speechfuse.jobs.job import Request
-from speechfuse.jobs.launch import deal, run_jobs
+from speechfuse.jobs.launch import run_jobs
 from speechfuse.jobs.ranks import RANKS
 from speechfuse.keys import recorded_key
 from speechfuse.recipe.experiment import Experiment

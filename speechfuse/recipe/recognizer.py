@@ -56,7 +56,8 @@ class Recognizer:
             int(min(max(token_limit(clip.seconds, self.rate), least), self.tokens.context - length))
             for clip, length in zip(inputs.clips, inputs.lengths, strict=True)
         ]
-        sizes = [settings.beam * (length + limit) for length, limit in zip(inputs.lengths, limits, strict=True)]
+        copies = 1 if self.model.packs else settings.beam  # of the prompt
+        sizes = [copies * length + settings.beam * limit for length, limit in zip(inputs.lengths, limits, strict=True)]
 
         def search(batch: Sequence[int]) -> list[Transcript]:
             own = [limits[index] for index in batch]
@@ -124,6 +125,6 @@ class Recognizer:
     ) -> Iterator[tuple[int, T]]:
         """Each example's index and result, worked out in batches."""
         with tqdm(desc=title, total=len(sizes), unit="utt", disable=None) as progress:
-            for batch in split_by_length(sizes, self.config.run.decode_batch_tokens, shortest=0.5):
+            for batch in split_by_length(sizes, self.config.run.decode_batch_tokens, 0 if self.model.packs else 0.5):
                 yield from zip(batch, in_halves(work, batch), strict=True)
                 progress.update(len(batch))

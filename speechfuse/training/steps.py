@@ -10,15 +10,15 @@ import torch
 from torch import Tensor
 
 from speechfuse.config import RunConfig, TrainConfig
-from speechfuse.data.batching import Numbers, split_by_length
+from speechfuse.data.batching import Numbers, deal, pack, split_by_length
 from speechfuse.errors import UserError
 from speechfuse.extras import import_extra
 from speechfuse.jobs import signals
-from speechfuse.jobs.launch import deal
 from speechfuse.jobs.ranks import RANKS
 from speechfuse.model.weights import Trainable
 
 log = logging.getLogger(__name__)
+_SHORTEST = 0.85  # where batches are padded, an example shorter than this share of the longest goes in another
 
 
 class Examples(Protocol):
@@ -63,7 +63,11 @@ class Stepper:
         self.optimizer = adamw(self.weights.values(), weight_decay=settings.weight_decay)
 
     def _micro_batches(self, examples: Examples, indices: Sequence[int]) -> Iterator[list[int]]:
-        for batch in split_by_length([examples.lengths[i] for i in indices], self.budget, self.model.shortest):
+        lengths, split = (
+            [int(examples.lengths[index]) for index in indices],
+            partial(split_by_length, shortest=_SHORTEST),
+        )
+        for batch in (pack if self.model.packs else split)(lengths, self.budget):
             yield [indices[row] for row in batch]
 
     def _loss(self, examples: Examples, indices: Sequence[int], divisor: int | None = None) -> Tensor:
@@ -89,7 +93,7 @@ class Stepper:
                 if len(batch) < 2:
                     raise
             loss = total  # frees the failed batch's activations
-            self.budget = min(self.budget, len(batch) * int(examples.lengths[batch[0]])) // 2
+            self.budget = min(self.budget, sum(int(examples.lengths[index]) for index in batch)) // 2
             log.warning("the GPU ran out of memory, so a micro-batch now has at most %d positions", self.budget)
             self.optimizer.zero_grad()
             torch.set_rng_state(random)

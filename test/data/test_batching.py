@@ -49,3 +49,10 @@ def test_steps_change_with_epoch_and_seed_and_waste_little():
     sizes = [[lengths[index] for index in step] for step in steps]
     padded = sum(len(batch) * step[batch[0]] for step in sizes for batch in split_by_length(step, 1024, 0.85))
     assert padded < 1.04 * sum(lengths)
+
+
+@given(lengths, st.integers(1, 1000))
+def test_packed_batches_hold_everything_once_within_the_budget(lengths, budget):
+    batches = batching.pack(lengths, budget)
+    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
+    assert all(len(batch) == 1 or sum(lengths[index] for index in batch) <= budget for batch in batches)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from speechfuse.decoding.combination import Candidates, fit, listed_scores
 from speechfuse.decoding.rescoring import score_answers
-from speechfuse.decoding.scorer import LLMScorer
+from speechfuse.decoding.scorer import llm_scorer
 
 
 def utterances(seed, count, noise):
@@ -59,7 +59,7 @@ def test_rescoring_gives_each_answers_training_loss(models):
     model = tiny.speech_llm(tiny.config_for(models / "llm"))
     examples = [example._replace(answer=()) for example in tiny.random_examples(3)]
     answers = [[[5, 6, 1], [5, 7, 8, 9, 1], [5, 6, 1], [1]], [[1]], [[5, 6, 7, 1], [5, 6, 1], [5, 6]]]
-    found = score_answers(LLMScorer(model.llm, model.embed(examples)), answers)
+    found = score_answers(llm_scorer(model.llm, model.embed(examples)), answers)
     for example, own, scores in zip(examples, answers, found, strict=True):
         assert scores == pytest.approx([-model([example._replace(answer=a)]).item() for a in own], abs=1e-3)
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from speechfuse.config import DecodeConfig
 from speechfuse.decoding.guards import generous_rate, length_guard, loop_start, token_limit, without_loop
-from speechfuse.decoding.scorer import LLMScorer, can_verify
+from speechfuse.decoding.scorer import llm_scorer
 from speechfuse.decoding.search import search_all
 from speechfuse.decoding.transcripts import transcribe_batch
 from speechfuse.model.tokens import Tokens
@@ -26,8 +26,8 @@ def test_a_batch_gives_what_generate_gives_each_utterance_alone(tmp_path, kind, 
     prefixes = model.embed([example._replace(answer=()) for example in tiny.random_examples(6)])
     limits = [9, 4, 12, 7, 10, 8]
     # A token that the model does produce serves as EOS, so that rows end at different times.
-    eos = search(LLMScorer(model.llm, prefixes), limits, EOS, DecodeConfig(), [length_guard])[2].tokens[3]
-    found = search(LLMScorer(model.llm, prefixes), limits, eos, DecodeConfig(beam=beam), [length_guard])
+    eos = search(llm_scorer(model.llm, prefixes), limits, EOS, DecodeConfig(), [length_guard])[2].tokens[3]
+    found = search(llm_scorer(model.llm, prefixes), limits, eos, DecodeConfig(beam=beam), [length_guard])
     for prefix, limit, hypothesis in zip(prefixes, limits, found, strict=True):
         options = {"num_beams": beam, "max_new_tokens": limit, "eos_token_id": eos, "do_sample": False}
         expected = model.llm.generate(inputs_embeds=prefix[None], **options)[0].tolist()
@@ -40,8 +40,8 @@ def test_drafts_save_passes_and_change_nothing(tmp_path, kind):
     model = tiny.speech_llm(tiny.config_for(tiny.save_llm(tmp_path, kind), lora=None))
     prefixes = model.embed([example._replace(answer=()) for example in tiny.random_examples(5)])
     limits, passes = [40, 3, 33, 25, 38], []
-    model.llm.register_forward_hook(lambda *_: passes.append(1))
-    plain = search(LLMScorer(model.llm, prefixes), limits, EOS, DecodeConfig(), [length_guard])
+    model.llm.get_output_embeddings().register_forward_hook(lambda *_: passes.append(1))
+    plain = search(llm_scorer(model.llm, prefixes), limits, EOS, DecodeConfig(), [length_guard])
     right, plain_passes = [list(each.tokens) for each in plain], len(passes)
     drafts = [
         [right[0]],
@@ -50,8 +50,8 @@ def test_drafts_save_passes_and_change_nothing(tmp_path, kind):
         [right[3][::-1], right[3]],
         [right[4][3:]],
     ]
-    if can_verify(model.llm):
-        found = search(LLMScorer(model.llm, prefixes), limits, EOS, DecodeConfig(), [length_guard], drafts)
+    if model.packs:
+        found = search(llm_scorer(model.llm, prefixes), limits, EOS, DecodeConfig(), [length_guard], drafts)
         assert [(each.tokens, each.guard) for each in found] == [(each.tokens, each.guard) for each in plain]
         assert [each.score for each in found] == pytest.approx([each.score for each in plain], abs=1e-3)
         assert len(passes) - plain_passes < plain_passes / 2
@@ -91,8 +91,9 @@ def test_guards_end_runaways_and_spare_real_repeats(script, limit, kept, guard, 
 def test_an_llm_that_carries_on_is_cut_at_its_first_line(models, monkeypatch):
     config = tiny.config_for(models / "llm")
     tokens = Tokens(config)
-    monkeypatch.setattr("speechfuse.decoding.transcripts.LLMScorer", lambda *_: Script(tokens.answer("hi\nSure! Here")))
-    monkeypatch.setattr("speechfuse.decoding.transcripts.can_verify", lambda _: False)
+    monkeypatch.setattr(
+        "speechfuse.decoding.transcripts.llm_scorer", lambda *_: Script(tokens.answer("hi\nSure! Here"))
+    )
     (transcript,) = transcribe_batch(tiny.speech_llm(config), tokens, tiny.random_examples(1), [50], config.decode)
     assert transcript[:2] == ("hi", "chat")
 

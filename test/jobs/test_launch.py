@@ -12,9 +12,10 @@ import tiny
 from hypothesis import given
 from hypothesis import strategies as st
 
+from speechfuse.data.batching import deal
 from speechfuse.errors import UserError
 from speechfuse.jobs.job import Request
-from speechfuse.jobs.launch import deal, run_jobs
+from speechfuse.jobs.launch import run_jobs
 from speechfuse.jobs.slurm import submission
 
 

@@ -1,11 +1,14 @@
+import peft
 import pytest
 import tiny
 import torch
 
 from speechfuse.errors import UserError
+from speechfuse.model import kernels
 from speechfuse.model.bridge import Bridge
 from speechfuse.model.description import StreamShape
 from speechfuse.model.fusion import FUSIONS
+from speechfuse.model.packing import Sequences
 from speechfuse.model.tokens import Tokens
 
 
@@ -30,8 +33,9 @@ def test_a_batchs_loss_and_gradient_equal_the_plain_computation(tmp_path, kind):
     torch.testing.assert_close(*(torch.autograd.grad(loss, weights) for loss in (fast, plain)), atol=1e-3, rtol=1e-3)
 
 
-def test_logits_are_computed_only_where_there_is_a_label(models):
-    model, examples, shapes = tiny.speech_llm(tiny.config_for(models / "llm")), tiny.random_examples(5), []
+def test_logits_are_computed_only_where_there_is_a_label(tmp_path):
+    model = tiny.speech_llm(tiny.config_for(tiny.save_llm(tmp_path, "gemma2")))
+    examples, shapes = tiny.random_examples(5), []
     model.llm.get_output_embeddings().register_forward_hook(lambda _, __, logits: shapes.append(logits.shape))
     model(examples)
     assert shapes == [(1, sum(len(example.answer) for example in examples), 258)]
@@ -68,3 +72,23 @@ def test_tokens_hold_bos_first_passes_and_eos_and_a_transcript_stays_text(models
 def test_one_misspelt_lora_target_is_an_error(models):
     with pytest.raises(UserError, match="no layer named v_prj"):
         tiny.speech_llm(tiny.config_for(models / "llm", lora={"targets": ["q_proj", "v_prj"]}))
+
+
+@pytest.mark.parametrize("kind", ["llama", "qwen3"])
+def test_a_gpus_way_to_attend_and_a_loss_in_parts_give_the_same_gradient(tmp_path, monkeypatch, kind):
+    model, examples = tiny.speech_llm(tiny.config_for(tiny.save_llm(tmp_path, kind))), tiny.random_examples(5)
+    weights = list(model.trainable().values())
+    usual = torch.autograd.grad(model(examples), weights)
+    monkeypatch.setattr(Sequences, "singly", property(lambda _: False, lambda *_: None), raising=False)
+    monkeypatch.setattr(kernels, "_LOGITS_AT_ONCE", 3 * 258)
+    torch.testing.assert_close(torch.autograd.grad(model(examples), weights), usual, atol=1e-4, rtol=1e-4)
+
+
+def test_lora_computes_what_pefts_own_layer_does_with_dropout_too(models):
+    model = tiny.speech_llm(tiny.config_for(models / "llm", lora={"dropout": 0.3})).train()
+    layer, given, results = model.llm.get_decoder().layers[0].mlp.up_proj, torch.randn(2, 5, 32, requires_grad=True), []
+    for forward in (type(layer).forward, peft.tuners.lora.Linear.forward):
+        torch.manual_seed(0)
+        output = forward(layer, given)
+        results.append([output, *torch.autograd.grad(output.square().sum(), [given, *layer.lora_A.parameters()])])
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)

@@ -79,8 +79,6 @@ def interrupt_at(trainer, call, action):
 def test_a_signal_saves_a_checkpoint_and_no_step_is_taken_twice(models, tmp_path, call, number):
     settings = {"run": {"micro_batch_tokens": 10_000}, "lora": {"dropout": 0.2}}
     whole, cut, resumed = (make_trainer(models, **settings) for _ in range(3))
-    for each in (whole, cut, resumed):
-        each.model.shortest = 0
     history = whole.fit(TRAIN, VALID, tmp_path / "whole")
     interrupt_at(cut, call, lambda: signal.raise_signal(number))
     with pytest.raises(signals.Stopped) as stopped, signals.stoppable():
@@ -92,7 +90,6 @@ def test_a_signal_saves_a_checkpoint_and_no_step_is_taken_twice(models, tmp_path
 
 def test_a_loss_that_is_not_finite_keeps_the_steps_before_it(models, tmp_path):
     trainer, losses = make_trainer(models), count(1)
-    trainer.model.shortest = 0
     trainer.model.register_forward_hook(lambda _, __, loss: loss * torch.nan if next(losses) == 3 else loss)
     with pytest.raises(UserError, match="not finite"):
         trainer.fit(TRAIN, VALID, tmp_path / "checkpoint")

@@ -27,7 +27,6 @@ from speechfuse.files import write_json
 from speechfuse.keys import key_of
 from speechfuse.recipe.options import Options, pinned
 
-UTTERANCES = 5_000_000
 _LANGS = ["en", "de", "fr", "es", "it", "nl", "pl", "pt", "cs", "hu", "fi", "sv", "da", "el", "ro", "bg"]
 _PER_SHARD, _FEW = 220, 200
 _OPTIONS = ["--asr_config=conf.yaml", "--test_sets=valid"]
@@ -99,7 +98,7 @@ def _measure(args: argparse.Namespace, count: int, folder: Path) -> dict[str, fl
     raise SystemExit("".join(said))
 
 
-def run(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
+def scale(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     small, large = _measure(args, _FEW + 1, scratch / "small"), _measure(args, args.utterances, scratch / "large")
     beyond = {"gb_beyond_a_small_corpus": round(large["peak_gb"] - small["peak_gb"], 2)}
     return large | beyond | {"small_corpus": small, "utterances": args.utterances}

@@ -1,14 +1,14 @@
 """The utterances that a benchmark runs on: real ones, or noise with the lengths of LibriSpeech dev-clean."""
 
+import argparse
+import subprocess
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from statistics import NormalDist
 
 import numpy as np
 import soundfile
 
-from speechfuse.cli import main as speechfuse
 from speechfuse.data.audio import SAMPLE_RATE
 from speechfuse.data.datadir import Audio, Utterance, read_datadir
 
@@ -39,10 +39,13 @@ def drawn(count: int, seed: int, source: Path, folder: Path) -> list[Utterance]:
     """A seeded sample of a data directory, or of LibriSpeech in its own layout."""
     folders = [source]
     if not (source / "wav.scp").is_file():
-        with redirect_stdout(sys.stderr):
-            status = speechfuse(["prepare", "librispeech", str(source), str(folder / "librispeech")])
-        if status:
+        command = [sys.executable, "-m", "speechfuse", "prepare", "librispeech", source, folder / "librispeech"]
+        if status := subprocess.call(list(map(str, command)), stdout=sys.stderr):
             raise SystemExit(status)
         folders = sorted(path.parent for path in folder.glob("librispeech/*/wav.scp"))
     utterances = [utterance for datadir in folders for utterance in read_datadir(datadir)]
     return [utterances[index] for index in np.random.default_rng(seed).permutation(len(utterances))[:count]]
+
+
+def chosen(args: argparse.Namespace, count: int, folder: Path) -> list[Utterance]:
+    return drawn(count, args.seed, args.data, folder) if args.data else made_up(count, args.seed, folder)

@@ -1,0 +1,55 @@
+"""The share of this machine's matrix-multiply rate that a training step puts to use."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from benchmarks.bench import SLAM_LORA, Bench, timed
+from speechfuse.data.batching import plan_epoch
+from speechfuse.device import Device
+from speechfuse.memory import keep_freed_memory
+from speechfuse.recipe.inputs import Inputs
+
+
+def matmul_rate(device: Device) -> float:
+    """Operations a second, in the best of several large products."""
+    rates = []
+    for size in (1024, 2048) if device.name == "cpu" else (4096, 8192):
+        left, right, out = torch.randn(3, size, size).to(*device)
+        rates += [2 * size**3 / timed(lambda: torch.mm(left, right, out=out))[0] for _ in range(10)]  # noqa: B023
+    return max(rates)
+
+
+def _per_row(*modules: Any) -> int:
+    """A matrix takes two operations per weight forwards, two for its input's gradient and, if trained, two more."""
+    layers = (layer for module in modules for layer in module.modules() if type(layer) is nn.Linear)
+    return sum((4 + 2 * layer.weight.requires_grad) * layer.weight.numel() for layer in layers)
+
+
+def needed_operations(model: Any, inputs: Inputs) -> float:
+    """No padding, nothing above attention's diagonal, and in the last layer only keys and values where no label is."""
+    *layers, last = model.llm.get_decoder().layers
+    everywhere = _per_row(*layers, last.self_attn.k_proj, last.self_attn.v_proj)
+    labelled = _per_row(*layers, last, model.llm.get_output_embeddings()) - everywhere
+    bridge = _per_row(model.bridge) - 2 * model.bridge.projector[0].weight.numel()  # frames take no gradient
+    total = 0.0
+    for index, length in enumerate(int(each) - 1 for each in inputs.lengths):
+        prompt, answer = map(len, inputs.example(index)[1:3])
+        pairs = len(layers) * length * (length + 1) / 2 + answer * (length - (answer - 1) / 2)
+        total += everywhere * length + labelled * answer + bridge * (length + 1 - prompt - answer)
+        total += 12 * pairs * last.self_attn.q_proj.out_features
+    return total
+
+
+def limit(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
+    keep_freed_memory()
+    bench = Bench(args, scratch, lora=SLAM_LORA)
+    bench.extract()
+    trainer = bench.trainer(inputs := bench.inputs(bench.clips))
+    steps, before = plan_epoch(inputs.lengths, bench.config.train, 0), matmul_rate(bench.device)
+    seconds, _ = timed(lambda: [trainer.step(inputs, step.tolist(), bench.config.train.lr) for step in steps])
+    rate, needed = max(before, matmul_rate(bench.device)), needed_operations(trainer.model, inputs)
+    return bench.figures(needed / rate, seconds) | {"matmul_gflops": round(rate / 1e9), "gflop": round(needed / 1e9)}
