@@ -64,6 +64,11 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def refresh(folder: Path) -> None:
+    """Listing a folder makes NFS forget that a file was missing, which another machine has since written."""
+    list(folder.iterdir())
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")

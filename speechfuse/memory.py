@@ -1,7 +1,9 @@
 """The process's memory: keeping what torch frees, and making do when a GPU has too little."""
 
 import ctypes
+import gc
 import platform
+import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -16,6 +18,13 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for setting in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(setting, _KEPT_BYTES)
+
+
+def release_models() -> None:
+    """Free the models that are done with, whose modules refer to each other, and give their GPU memory back."""
+    gc.collect()
+    if torch := sys.modules.get("torch"):
+        torch.cuda.empty_cache()
 
 
 def in_halves(work: Callable[[Sequence[T]], Sequence[R]], batch: Sequence[T]) -> list[R]:

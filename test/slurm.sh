@@ -7,9 +7,10 @@ export PATH=$PATH:/usr/sbin
 home=$(mktemp -d)
 chmod 755 "$home"
 daemons=()
+# shellcheck disable=SC2329  # the trap calls it
 finish() {
     scancel --me 2>/dev/null || true
-    for _ in $(seq 50); do [ -n "$(squeue --noheader 2>/dev/null)" ] && sleep 0.2 || break; done
+    for _ in $(seq 50); do [ -n "$(squeue --noheader 2>/dev/null)" ] || break; sleep 0.2; done
     kill "${daemons[@]}" 2>/dev/null || true
     wait
     rm -rf "$home"

@@ -44,16 +44,16 @@ stage=0 stop_stage=6 corpus_dir='' lang='' train_set=train valid_set=valid test_
 # shellcheck disable=SC2034  # read by name below
 asr_config='' inference_config='' asr_tag='' ngpu='' expdir=exp pretrained_model='' replay_sets=''
 # shellcheck disable=SC2034
-speed_perturb_factors='' inference_nj='' nproc='' num_nodes=''
+speed_perturb_factors='' inference_nj='' nproc='' num_nodes='' backend='' extract_cmd='' train_cmd='' decode_cmd=''
 forwarded="asr_config inference_config asr_tag train_set valid_set test_sets lang nj ngpu dumpdir expdir"
 forwarded+=" pretrained_model replay_sets speed_perturb_factors inference_nj nproc num_nodes"
 forwarded+=" extract_cmd train_cmd decode_cmd"
 table='' rows='' seeds='' dry_run=false screen=false layers='' fusions=''
 options="stage stop_stage corpus_dir table rows seeds dry_run screen layers fusions $forwarded"
-# shellcheck source=egs/TEMPLATE/cmd.sh
-. "$template/cmd.sh"
 # shellcheck source=/dev/null
 [ ! -f cmd.sh ] || . ./cmd.sh
+# shellcheck source=egs/TEMPLATE/cmd.sh
+. "$template/cmd.sh"
 # shellcheck source=egs/TEMPLATE/parse_options.sh
 . "$template/parse_options.sh"
 # shellcheck source=egs/TEMPLATE/path.sh

@@ -23,7 +23,11 @@ def run(args: argparse.Namespace) -> None:
     print(layout("encoder", "folder", "MB", "used by"))
     for folder, encoder, size, users in entries:
         used = some([user.name for user in users], 3) or "nothing"
-        print(layout(encoder, f"{folder.parent.name}/{folder.name[:8]}", f"{size / 1e6:,.1f}", used))
+        print(
+            layout(
+                encoder, f"{folder.relative_to(args.dumpdir).parts[0]}/{folder.name[:8]}", f"{size / 1e6:,.1f}", used
+            )
+        )
     print(layout("total", "", f"{sum(entry.size for entry in entries) / 1e6:,.1f}", "").rstrip())
     if args.remove_unused:
         print(f"removed {remove_unused(args.dumpdir, entries) / 1e6:,.1f} MB")

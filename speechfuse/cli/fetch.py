@@ -6,7 +6,7 @@ import logging
 from speechfuse.cli import experiment
 from speechfuse.cli.values import names
 from speechfuse.errors import UserError
-from speechfuse.hub import fetch_models
+from speechfuse.recipe.hub import fetch_models
 from speechfuse.recipe.options import pinned
 
 log = logging.getLogger(__name__)

@@ -111,7 +111,7 @@ def identity(clips: Sequence[Clip]) -> str:
 
 
 def _write(clips: Sequence[Clip], home: Path) -> str:
-    """Return the new index's name, which its contents decide. An index of other contents is removed."""
+    """Return the new index's name, which its contents decide. Older ones stay, for jobs that still read them."""
     digest = hashlib.sha256()
     with atomic(home / "new") as scratch:
         scratch.mkdir()
@@ -124,8 +124,7 @@ def _write(clips: Sequence[Clip], home: Path) -> str:
     name = key_of(_VERSION, digest.hexdigest())
     if not (home / name).is_dir():
         (home / "new").rename(home / name)
-    for other in [each for each in home.glob("[!.]*") if each.is_dir() and each.name != name]:
-        remove(other)
+    remove(home / "new")
     return name
 
 
@@ -138,7 +137,8 @@ def open_set(
     home = dumpdir / "index" / key_of(str(folder.resolve()), lang)
     stamp = key_of(_VERSION, [file_stamp(path.resolve()) for path in sorted(folder.glob("*")) if path.is_file()])
     pointer = home / "current.json"
-    if not recheck and pointer.is_file() and (current := read_json(pointer))["stamp"] == stamp:
+    current = read_json(pointer, dict) if pointer.is_file() and not recheck else {}
+    if current.get("stamp") == stamp and (home / current["name"]).is_dir():
         return Index(home / current["name"])
     if len(clips := load_clips(folder, dumpdir, lang, jobs)) < LARGE:
         return clips

@@ -71,6 +71,11 @@ class Source(Supply):
         self._imported_memo = dumpdir / "imported" / f"{weights}.json"
         self._waves, self._cached = Ahead(read_clip), Ahead(lambda clip: self.frame_cache[clip.digest])
 
+    @property
+    def folders(self) -> list[Path]:
+        """What it has in the cache."""
+        return [self.tuned_folder.parent] if self.settings.tune else [self.frame_cache.folder, self.text_cache.folder]
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Source, self._made_from
 
@@ -117,8 +122,14 @@ class Source(Supply):
         lacks = chain.from_iterable(shards)
         return sum(self.info.count_bytes(round(lack.clip.seconds * SAMPLE_RATE)) for lack in lacks if lack.frames)
 
+    def _is_done(self, shard: Shard) -> bool:
+        framed, told = [lack.clip for lack in shard if lack.frames], [lack.clip for lack in shard if lack.text]
+        return self._has_frames(framed) and self._has_texts(told)
+
     def extract(self, shards: Sequence[Shard]) -> None:
-        """Fill the cache a shard at a time, then free the encoder."""
+        """Fill the cache a shard at a time, then free the encoder. A job that was requeued finds some shards done."""
+        if not (shards := [shard for shard in shards if not self._is_done(shard)]):
+            return
         self._waves.expect(lack.clip for lack in shards[0])
         with tqdm(desc=f"encoding with {self.name}", total=sum(map(len, shards)), unit="utt", disable=None) as progress:
             for number, shard in enumerate(shards, 1):

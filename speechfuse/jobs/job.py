@@ -34,8 +34,8 @@ class Job(NamedTuple):
         return self.folder / f"{self.number}.outcome"
 
     def report(self, problem: str = "") -> None:
-        """The first report stands: when one process of a training fails, the others fail too, for no good reason."""
-        with suppress(OSError), self._outcome.open("x", encoding="utf-8") as stream:
+        """The first problem stands, as it makes a training's other processes fail too. A later success replaces it."""
+        with suppress(OSError), self._outcome.open("x" if problem else "w", encoding="utf-8") as stream:
             stream.write(problem or "done")
 
     def problem(self) -> str:

@@ -42,7 +42,8 @@ def _load_llm(settings: LlmConfig, device: Device) -> Any:
         bnb_4bit_use_double_quant=True,
         bnb_4bit_compute_dtype=device.dtype,
     )
-    options = {"dtype": device.dtype, "quantization_config": nf4, "device_map": {"": device.name}}
+    place = torch.cuda.current_device() if device.name == "cuda" else device.name  # loading threads know no current one
+    options = {"dtype": device.dtype, "quantization_config": nf4, "device_map": {"": place}}
     return pretrained.load_frozen(AutoModelForCausalLM, settings, **options)
 
 

@@ -11,7 +11,7 @@ from safetensors.numpy import save_file
 from speechfuse.data.datadir import write_entries
 from speechfuse.decoding.combination import Combination
 from speechfuse.decoding.result import Transcript
-from speechfuse.files import atomic, remove, write_json
+from speechfuse.files import atomic, refresh, remove, write_json
 from speechfuse.keys import record_key, recorded_key
 from speechfuse.recipe.combine import fit_combination
 from speechfuse.recipe.experiment import Experiment
@@ -67,7 +67,9 @@ def decode(experiment: Experiment) -> None:
         parts = {name: list(cut(experiment, name, name in stale, folder / _PARTS)) for name in needed}
         left = [part for own in parts.values() for part in own if not part.path.is_file()]
         work, seconds = partial(decode_parts, experiment), [part.seconds for part in left]
+        (folder / _PARTS).mkdir(exist_ok=True)
         run_array(experiment, "decode", options.decode_cmd, options.inference_nj, work, left, seconds)
+        refresh(folder / _PARTS)
         if config.decode.combine:
             valid = {key: each.candidates for key, each in join(parts[options.valid_set])[0].items() if each.candidates}
             combination = fit_combination(experiment, valid)

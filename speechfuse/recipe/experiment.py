@@ -19,7 +19,7 @@ from speechfuse.features.supply import STOCK
 from speechfuse.files import remove, write_json
 from speechfuse.jobs.ranks import RANKS
 from speechfuse.keys import key_of, record_key, recorded_key
-from speechfuse.recipe.cache_use import register
+from speechfuse.recipe.cache_use import record_use
 from speechfuse.recipe.keys import Keys
 from speechfuse.recipe.memory import knows_its_audio, refuse_trained_on
 from speechfuse.recipe.options import Options, pinned
@@ -192,8 +192,10 @@ class Experiment:
             write_entries(listing := self.folder / "left_out" / Path(name).name, reasons)
             log.warning("%s: %d utterances cannot be used, and are listed in %s", name, len(reasons), listing)
 
-    def register(self) -> None:
-        register(self.options.dumpdir, self.options.expdir)
+    def record_use(self) -> None:
+        """So that `speechfuse cache` keeps what this experiment reads."""
+        sets = {name: self.clips(name) for name in (*self.fitted_sets, *self.options.test_sets)}
+        record_use(self.folder, self.options.dumpdir, self.all_sources, sets)
 
     @contextmanager
     def claim(self) -> Iterator[None]:
@@ -202,7 +204,7 @@ class Experiment:
             with locked(self.folder, JOB_LOCK):
                 for leftover in list(self.folder.rglob(".*.partial")):
                     remove(leftover)
-            self.register()
+            self.record_use()
             if recorded_key(self.folder) != self.keys.model:
                 write_json(self.folder / "config.json", self.config.model_dump())
                 record_key(self.folder, self.keys.model)

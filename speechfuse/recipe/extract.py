@@ -12,7 +12,6 @@ from speechfuse.errors import UserError
 from speechfuse.features.source import Shard, Source, text_id
 from speechfuse.files import atomic
 from speechfuse.keys import record_key, recorded_key
-from speechfuse.recipe.cache_use import label
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.fit import check_fit
 from speechfuse.recipe.launching import run_array, run_training
@@ -105,8 +104,6 @@ def _encode(share: Sequence[tuple[Source, Shard]]) -> None:
 def _fill(experiment: Experiment, work: Mapping[Source, Sequence[Shard]]) -> None:
     options, items = experiment.options, [(source, shard) for source, shards in work.items() for shard in shards]
     seconds = [sum(lack.clip.seconds for lack in shard) for _, shard in items]
-    for source in work:
-        label(source)
     run_array(experiment, "extract", options.extract_cmd, options.nj, _encode, items, seconds)
     for source, shards in work.items():
         source.frame_cache.forget()
@@ -145,7 +142,7 @@ def extract(experiment: Experiment) -> None:
             for source in untuned:
                 _tune(experiment, source)
             _fill(experiment, work)
-    experiment.register()
+    experiment.record_use()
     _ready_for_training(experiment)
     if experiment.before:
         extract(experiment.before)

@@ -6,14 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from speechfuse import hub
 from speechfuse.data.batching import deal
 from speechfuse.errors import UserError
+from speechfuse.files import refresh
 from speechfuse.jobs.job import Request
 from speechfuse.jobs.launch import run_jobs
 from speechfuse.jobs.ranks import RANKS
 from speechfuse.keys import recorded_key
 from speechfuse.recipe.experiment import Experiment
+from speechfuse.recipe.hub import fetch_models
 from speechfuse.recipe.outputs import JOB_LOCK, locked
 
 T = TypeVar("T")
@@ -35,7 +36,7 @@ def _gpus_here(experiment: Experiment) -> int:
 
 def _run(experiment: Experiment, name: str, tasks: Sequence[Callable[[], None]], request: Request) -> None:
     if not request.local:
-        hub.fetch_models(experiment.config)  # its jobs are offline
+        fetch_models(experiment.config)  # its jobs are offline
     run_jobs(name, tasks, experiment.folder / "log", request)
 
 
@@ -71,3 +72,4 @@ def run_training(experiment: Experiment, name: str, work: Callable[[], None], ou
     if request.local and request.processes > 1 and request.processes > (gpus := _gpus_here(experiment)) > 0:
         raise UserError(f"{request.processes} processes cannot share {gpus} GPU(s). Raise --ngpu, or set it to 0.")
     _run(experiment, f"train_{name}", [partial(_train, experiment, work, output, key)], request)
+    refresh(output.parent)

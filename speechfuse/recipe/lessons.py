@@ -37,10 +37,10 @@ def lessons(
     return inputs
 
 
-def trained_ctc(experiment: Experiment, name: str = "ctc", folder: Path | None = None) -> CtcModel:
+def trained_ctc(experiment: Experiment, name: str = "ctc", folder: Path | None = None, device: str = "") -> CtcModel:
     config = experiment.config
     shapes = stream_shapes(config, experiment.sources)
-    return load_ctc((folder or experiment.folder) / name, config, shapes, choose_device(config.run.device))
+    return load_ctc((folder or experiment.folder) / name, config, shapes, choose_device(device or config.run.device))
 
 
 class LlmLessons(NamedTuple):

@@ -34,7 +34,8 @@ class _Screen:
         log.info("screening %s", name)
         extract(experiment)
         warm_up(experiment, self.options.expdir.parent)
-        ctc, clips = trained_ctc(experiment), experiment.clips(self.options.valid_set)
+        device = experiment.config.run.device if self.options.train_cmd == "local" else "cpu"  # on a login node
+        ctc, clips = trained_ctc(experiment, device=device), experiment.clips(self.options.valid_set)
         scores = ctc_outputs(ctc, clips, experiment.config, experiment.sources)
         self.texts[name] = {key: ctc.alphabet.best_path(each) for key, each in scores}
 

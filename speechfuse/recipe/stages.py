@@ -1,9 +1,9 @@
 """Stages 2 to 6 in order, in one process, which imports its libraries once."""
 
-import gc
 import logging
 from collections.abc import Callable
 
+from speechfuse.memory import release_models
 from speechfuse.recipe.decode import decode
 from speechfuse.recipe.experiment import Experiment
 from speechfuse.recipe.extract import extract
@@ -27,5 +27,5 @@ def run_stages(experiment: Experiment, stages: range) -> str:
         title, work = STAGES[number]
         log.info("Stage %d: %s", number, title)
         results = work(experiment)
-        gc.collect()  # a model's modules refer to each other, and the next stage needs their memory
+        release_models()
     return results or ""

@@ -79,7 +79,7 @@ def tune(experiment: Experiment, source: Source) -> None:
     trainer = Trainer(student, Phase(f"tuning {source.name}", settings.epochs, settings.lr), schedule, config.run)
     checkpoint = source.tuned_folder.with_name("checkpoint.pt")
     events = experiment.folder / "tensorboard" / f"encoder_{source.name}"
-    history = trainer.fit(lessons[options.train_set], lessons[options.valid_set], checkpoint, events=events)
+    history = trainer.fit(lessons[options.train_set], lessons[options.valid_set], checkpoint, (), (), events)
     if not RANKS.main:
         return
     with atomic(source.tuned_folder) as scratch:

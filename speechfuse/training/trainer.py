@@ -60,6 +60,7 @@ class Trainer(Stepper):
         where = ", ".join([*map(str, self.model.device), *[f"{RANKS.size} processes"] * (RANKS.size > 1)])
         log.info("%s: training %s parameters on %d utterances (%s)", name, count, len(train.lengths), where)
         progress = self._resume(checkpoint)
+        RANKS.wait()  # if no step is left, the main process goes straight on to remove the checkpoint
         with signals.deferred(), closing(Monitor(name, schedule.steps, progress.step, events)) as monitor:
             try:
                 while len(progress.history) < self.phase.epochs and not self._out_of_patience(progress):

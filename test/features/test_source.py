@@ -97,6 +97,10 @@ def test_shards_finished_in_any_order_leave_the_others_as_they_were(open_source,
     shards = open_source(shard_seconds=3).missing(clips, clips)
     open_source().extract(shards[1::2])
     assert len(shards) > 3 and open_source(shard_seconds=3).missing(clips, clips) == shards[::2]
+    open_source().extract(shards)  # as a requeued job would
+    (requeued := open_source()).encoder = None
+    requeued.extract(shards)
+    assert not open_source().missing(clips, clips)
 
 
 @pytest.mark.parametrize("pattern", ["frames/*/shard*.npy", "frames/*/shard*.json", "text/*/shard*.json"])

@@ -47,7 +47,9 @@ def test_gradient_checkpointing_leaves_the_gradients_alone(models):
     gradients = []
     for checkpointed in (False, True):
         model, calls = tiny.speech_llm(tiny.config_for(models / "llm", lora={"dropout": 0.3})).train(), []
-        model.llm.get_decoder().layers[0].self_attn.o_proj.register_forward_hook(lambda *_, calls=calls: calls.append(1))
+        model.llm.get_decoder().layers[0].self_attn.o_proj.register_forward_hook(
+            lambda *_, calls=calls: calls.append(1)
+        )
         if checkpointed:
             model.checkpoint_gradients()
         model(tiny.random_examples(3)).backward()

@@ -22,6 +22,8 @@ def test_only_what_no_experiment_of_any_recipe_uses_is_removed(capsys):
     for expdir, settings in runs.items():
         assert tiny.run_stages(["extract", "train"], "--asr_config=conf.yaml", f"--expdir={expdir}", *settings) == 0
     shutil.rmtree("gone")
+    assert main(["cache", "--remove_unused=true"]) == 1 and "gone have used this cache" in capsys.readouterr().err
+    Path("gone").mkdir()
     before = set(Path("dump").glob("*/*"))
     assert main(["cache"]) == 0 and set(Path("dump").glob("*/*")) == before
     unused = [line for line in capsys.readouterr().out.splitlines() if line.endswith("nothing")]
@@ -34,6 +36,19 @@ def test_only_what_no_experiment_of_any_recipe_uses_is_removed(capsys):
 def test_an_experiment_that_has_only_been_through_stage_2_keeps_its_cache(capsys):
     assert main(["extract", "--asr_config=conf.yaml", *TUNED]) == main(["cache", "--remove_unused=true"]) == 0
     assert main(["train", "--asr_config=conf.yaml", *TUNED]) == 0
+
+
+def test_a_model_that_is_only_scored_and_an_experiment_of_release_0_3_keep_theirs(capsys):
+    assert main(["run", "--asr_config=conf.yaml", "--asr_tag=t", *TUNED]) == 0
+    scored = ["run", "--asr_config=conf.yaml", "--pretrained_model=exp/t/model", "--set=train.epochs=0"]
+    assert main(scored) == 0
+    for _ in range(2):
+        assert main(["cache"]) == 0 and "nothing" not in capsys.readouterr().out
+        for listing in Path("exp").glob("*/uses.json"):
+            listing.unlink()
+    shutil.rmtree("dump/expdirs")
+    Path("exp").rename("elsewhere")
+    assert main(["cache", "--remove_unused=true"]) == 1 and "no experiment" in capsys.readouterr().err
 
 
 def test_a_second_run_waits_for_an_encoder_that_another_is_tuning(caplog):

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 
 from speechfuse.data.datadir import read_entries
 from speechfuse.model.ctc import CtcModel
-from speechfuse.recipe import phases
+from speechfuse.recipe import lessons
 from speechfuse.training.trainer import Trainer
 
 CONFIG = """extends: conf.yaml
@@ -35,7 +35,7 @@ def recipe(models, tmp_path, monkeypatch):
 
 
 def test_the_llm_learns_from_texts_of_ctc_models_that_never_saw_those_sentences(monkeypatch):
-    fit, hear, taught, heard = Trainer.fit, phases.hear, {}, []
+    fit, hear, taught, heard = Trainer.fit, lessons.hear, {}, []
 
     def fingerprint(ctc):
         return ctc.output[1].weight.sum().item()
@@ -51,7 +51,7 @@ def test_the_llm_learns_from_texts_of_ctc_models_that_never_saw_those_sentences(
         return hear(ctc, clips, *others)
 
     monkeypatch.setattr(Trainer, "fit", watched_fit)
-    monkeypatch.setattr(phases, "hear", watched_hear)
+    monkeypatch.setattr(lessons, "hear", watched_hear)
     assert run(stages=["extract", "train"]) == 0
     training = [
         (utterance, model) for utterance, model in heard if utterance.id in read_entries(Path("data/train/text"))

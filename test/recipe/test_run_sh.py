@@ -68,9 +68,10 @@ def test_a_bad_option_fails_before_any_stage(dry, options, message):
 
 
 def test_a_recipes_cmd_sh_chooses_slurm_and_options_come_last(dry, tmp_path):
-    (tmp_path / "cmd.sh").write_text('train_cmd="sbatch -p a" decode_cmd="sbatch -p b"')
+    (tmp_path / "cmd.sh").write_text('backend=slurm train_cmd="sbatch -p a"')
     arguments = dry("--stage", "2", "--decode_cmd", "local").stdout.strip().split("|")
-    assert {"--train_cmd=sbatch -p a", "--decode_cmd=local", "--extract_cmd=local"} <= set(arguments)
+    assert {"--train_cmd=sbatch -p a", "--decode_cmd=local", "--ngpu=1"} <= set(arguments)
+    assert any(each.startswith("--extract_cmd=sbatch ") for each in arguments)
 
 
 def test_sigterm_in_stage_1_leaves_no_child(dry, tmp_path):

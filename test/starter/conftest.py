@@ -64,7 +64,8 @@ def run_sh(tmp_path):
 @pytest.fixture
 def commands(run_sh, tmp_path):
     """The arguments that a recipe gives `speechfuse`, which a shell function stands in for."""
-    (stand_in := tmp_path / "stand_in.sh").write_text("""speechfuse() { printf '%s\\0' "$@"; echo; }""")
+    (stand_in := tmp_path / "stand_in.sh").write_text("""speechfuse() { printf '%s\\0' "$@"; echo; }
+exec() { if [ "$1" = speechfuse ]; then "$@"; exit; else builtin exec "$@"; fi; }""")
 
     def commands(*options, folder="r"):
         printed = run_sh(*options, folder=folder, BASH_ENV=str(stand_in))
@@ -88,7 +89,7 @@ def finish(commands, monkeypatch):
         known = set(Path(folder).glob("exp/*/results.json"))
         with monkeypatch.context() as patch:
             patch.chdir(folder)
-            assert [main(command) for command in commands("--stage", "2", *options, folder=folder)] == [0] * 5
+            assert [main(command) for command in commands("--stage", "2", *options, folder=folder)] == [0]
         [results] = set(Path(folder).glob("exp/*/results.json")) - known
         return results.parent, json.loads(results.read_text())
 

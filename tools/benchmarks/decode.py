@@ -62,7 +62,8 @@ class _Race:
         return {at: tokens for batch in batches for at, tokens in self._generate(batch).items()}
 
     def ours(self, budget: int) -> dict[int, list[int]]:
-        sizes, found = [len(each) + self.beam * most for each, most in zip(self.prefixes, self.limits, strict=True)], {}
+        sizes = [len(each) + self.beam * most for each, most in zip(self.prefixes, self.limits, strict=True)]
+        found: dict[int, list[int]] = {}
         for batch in split_by_length(sizes, budget):
             given = [self.examples[at] for at in batch], [self.limits[at] for at in batch]
             best = search_batch(self.model, *given, self.eos, DecodeConfig(beam=self.beam), [length_guard])

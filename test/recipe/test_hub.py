@@ -8,7 +8,7 @@ import tiny
 from huggingface_hub.errors import RemoteEntryNotFoundError
 
 from speechfuse.errors import UserError
-from speechfuse.hub import fetch_models
+from speechfuse.recipe.hub import fetch_models
 
 
 class NoSuchFile(RemoteEntryNotFoundError):
