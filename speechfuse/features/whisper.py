@@ -75,7 +75,7 @@ class Whisper(Encoder):
         frames, texts = torch.empty(len(batch), 0), []
         if wants_text or not self.trimmed:
             frames, output, _ = self._run_encoder(waves, padded=True, whole=wants_text)
-            texts = [{text: 0.0} for text in self._transcribe(output, batch)]
+            texts = [{text: 0.0} for text in self._transcribe(output, batch)] if wants_text else []
         if self.trimmed and any(request.frames for request in batch):
             frames, _, _ = self._run_encoder(waves, padded=False, whole=False)
         return self._real_frames(frames, waves), texts

@@ -17,6 +17,7 @@ from speechfuse.model.alphabet import Alphabet, carry_over, ctc_losses
 from speechfuse.model.bridge import Fuser, Speech
 from speechfuse.model.description import StreamShape
 from speechfuse.model.speech_llm import Example, SpeechLLM
+from speechfuse.model.linear import with_fast_products
 from speechfuse.model.weights import Trainable, load_weights
 
 _LETTER_MS, _PIECE_MS = 20, 40  # per output. Speech has too many characters for one output per fused frame
@@ -38,7 +39,7 @@ class CtcModel(Trainable):
             math.ceil(config.frame_ms / _PIECE_MS) if alphabet.pieces else max(config.frame_ms // _LETTER_MS, 1)
         )
         self.output = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, self.outputs_per_frame * len(alphabet)))
-        self.to(device.name)
+        with_fast_products(self).to(device.name)
 
     def scores(self, batch: Sequence[Speech]) -> list[Tensor]:
         """Each utterance's logits [outputs, units]."""

@@ -1,5 +1,6 @@
 """LoRA by peft, for an LLM or an encoder. peft changes the model in place, and returns a wrapper around it."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +10,24 @@ from torch import Tensor
 
 from speechfuse.config import LoraConfig
 from speechfuse.errors import UserError
+from speechfuse.model.kernels import thinned
+from speechfuse.model.linear import Linear, add_product, linear
 from speechfuse.model.weights import read_weights
+
+# peft imports bitsandbytes, which on some CPUs warns of an optional 4-bit kernel whether or not any weight has 4 bits.
+logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
 
 
 class _LeanLinear(peft.tuners.lora.Linear):
-    """peft's layer, with the update scaled and added inside its matrix product, and not in passes of their own."""
+    """peft's layer, with a cheaper dropout, and with the update added inside its matrix product."""
 
     def forward(self, given: Tensor) -> Tensor:
         rows = given.flatten(0, -2)
         result = self.base_layer(rows)
         down, up = (each["default"].weight.to(result.dtype) for each in (self.lora_A, self.lora_B))
-        narrow = self.lora_dropout["default"](rows).to(result.dtype) @ down.T * self.scaling["default"]
-        return result.addmm_(narrow, up.T).unflatten(0, given.shape[:-1])
+        rate = getattr(self.lora_dropout["default"], "p", 0) * self.training
+        narrow = linear((thinned(rows, rate) if rate else rows).to(result.dtype), down)
+        return add_product(result, narrow * (self.scaling["default"] / (1 - rate)), up).unflatten(0, given.shape[:-1])
 
 
 def with_lora(model: Any, settings: LoraConfig) -> Any:
@@ -34,7 +41,7 @@ def with_lora(model: Any, settings: LoraConfig) -> Any:
     )
     wrapper = peft.get_peft_model(model, lora)
     for layer in wrapper.modules():
-        if type(layer) is peft.tuners.lora.Linear and type(layer.base_layer) is torch.nn.Linear:
+        if type(layer) is peft.tuners.lora.Linear and type(layer.base_layer) is Linear:
             layer.__class__ = _LeanLinear
     return wrapper
 

@@ -4,19 +4,21 @@ The LLM's own modules do the work, so LoRA and 4-bit weights apply. Only attenti
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.checkpoint import checkpoint
 
-from speechfuse.model.kernels import Rotation, normalized
+from speechfuse.model.kernels import Rotation, ShortAttention, normalized
+from speechfuse.model.linear import Linear
 
 # Takes a layer's number, its sliding window, queries [N, H, D], keys and values [N, G, D]. Returns [N, H, D].
 Attend = Callable[[int, int | None, Tensor, Tensor, Tensor], Tensor]
+_SHORT = 256  # positions. Past this, keeping the attention weights costs more than flash attention does
 _USUAL = "input_layernorm", "post_attention_layernorm"
 _NORMS = dict.fromkeys(["llama", "mistral", "qwen2", "qwen3"], _USUAL) | {
     "apertus": ("attention_layernorm", "feedforward_layernorm")
@@ -26,45 +28,71 @@ _NORMS = dict.fromkeys(["llama", "mistral", "qwen2", "qwen3"], _USUAL) | {
 def can_pack(llm: Any) -> bool:
     """Other architectures run through transformers' own forward pass, in padded batches."""
     head = llm.get_output_embeddings()
-    return llm.config.model_type in _NORMS and not llm.config.attention_dropout and type(head) is nn.Linear
+    return llm.config.model_type in _NORMS and not llm.config.attention_dropout and type(head) is Linear
+
+
+def _order(groups: Sequence[Tensor], device: torch.device, heads: int) -> tuple[Tensor, Tensor]:
+    """From [tokens · heads] to each group's [sequences, heads, length], and back. Padding is -1 in `groups`."""
+    there = torch.cat([(group[:, None] * heads + torch.arange(heads)[:, None]).flatten() for group in groups])
+    return there.clamp(min=0).to(device), there.argsort()[int((there < 0).sum()) :].to(device)
+
+
+def _hides(device: torch.device, length: int, window: int | None, sharing: int) -> Tensor:
+    seen = torch.ones(length, length, dtype=torch.bool, device=device).tril().triu(1 - (window or length))
+    return torch.where(seen, 0, -torch.inf).repeat_interleave(sharing, dim=0)
 
 
 class Sequences:
-    """Causal attention within each of several sequences."""
+    """Causal attention within each of several sequences.
+
+    They attend in groups of similar length, each padded at its end, where causal attention hides it. A GPU takes them
+    all in one call. A CPU takes pairs, which waste little and can be shared evenly among its threads.
+    """
 
     def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
-        self.lengths, self.singly = list(lengths), device.type == "cpu"
+        self.lengths, self.device = list(lengths), device
         self.owners = torch.arange(len(lengths)).repeat_interleave(torch.tensor(lengths)).to(device)
         self.positions = torch.cat([torch.arange(length) for length in lengths]).to(device)
-        self._rows = pad_sequence(list(torch.arange(sum(lengths)).split(self.lengths)), batch_first=True).to(device)
+        rows, size = sorted(torch.arange(sum(lengths)).split(self.lengths), key=len), _group_size(device, len(lengths))
+        self._groups = [pad_sequence(rows[at : at + size], True, -1) for at in range(0, len(rows), size)]
+        self._order, self._hides = cache(partial(_order, self._groups, device)), cache(partial(_hides, device))
 
     def last(self, counts: Sequence[int]) -> Tensor:
         """Where the last so many tokens of each sequence are."""
         ends = torch.tensor(self.lengths).cumsum(0).tolist()
-        return torch.cat([torch.arange(end - n, end) for end, n in zip(ends, counts, strict=True)]).to(self.owners)
+        return torch.cat([torch.arange(end - n, end) for end, n in zip(ends, counts, strict=True)]).to(self.device)
 
-    def __call__(self, layer: int, window: int | None, *given: Tensor) -> Tensor:
-        if self.singly:
-            parts = zip(*(each[None].split(self.lengths, dim=1) for each in given), strict=True)
-            return torch.cat([_causal(window, *part) for part in parts], dim=1)[0]
-        # A GPU wants one call. The padding comes after each sequence, where causal attention hides it.
-        return _causal(window, *(each[self._rows] for each in given))[self.owners, self.positions]
+    def _mix(self, window: int | None, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        """Queries [B, L, S·D] for the S heads that share keys and values [B, L, D]."""
+        count, length, width = keys.shape
+        if keys.is_cpu and keys.dtype == torch.float32 and length <= _SHORT:
+            hides = self._hides(length, window, queries.shape[-1] // width)
+            return ShortAttention.apply(queries.view(count, -1, width), keys, values, hides).view_as(queries)
+        mask = self._hides(length, window, 1) == 0 if window and length > window else None
+        heads = (each.unflatten(-1, (-1, width)).transpose(1, 2) for each in (queries, keys, values))
+        mixed = scaled_dot_product_attention(*heads, mask, is_causal=mask is None, enable_gqa=True)
+        return mixed.transpose(1, 2).flatten(2)
+
+    def __call__(self, layer: int, window: int | None, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        there, back = self._order(heads := keys.shape[1])
+        sizes = [heads * group.numel() for group in self._groups]
+        parts = (each.reshape(len(back), -1).index_select(0, there).split(sizes) for each in (queries, keys, values))
+        mixed = [
+            self._mix(window, *(each.unflatten(0, (-1, group.shape[1])) for each in given)).flatten(0, 1)
+            for group, *given in zip(self._groups, *parts, strict=True)
+        ]
+        return torch.cat(mixed).index_select(0, back).view_as(queries)
 
 
-def _causal(window: int | None, *given: Tensor) -> Tensor:
-    """Queries, keys and values [B, L, heads, D]."""
-    (queries, keys, values), length, mask = (each.transpose(1, 2) for each in given), given[0].shape[1], None
-    if window and length > window:
-        mask = queries.new_ones(length, length, dtype=torch.bool).tril().triu(1 - window)
-    mixed = scaled_dot_product_attention(queries, keys, values, mask, is_causal=mask is None, enable_gqa=True)
-    return mixed.transpose(1, 2)
+def _group_size(device: torch.device, count: int) -> int:
+    return 2 if device.type == "cpu" else count
 
 
 def _layer(layer: Any, angles: Sequence[Tensor], attend: Attend, kept: Tensor | None, hidden: Tensor) -> Tensor:
     attention, config = layer.self_attn, layer.self_attn.config
     before, after = (getattr(layer, name) for name in _NORMS[config.model_type])
     read, shape = normalized(before, hidden), (len(hidden), -1, attention.head_dim)
-    queries, keys, values = (each(read).view(shape) for each in (attention.q_proj, attention.k_proj, attention.v_proj))
+    queries, keys, values = (getattr(attention, f"{name}_proj")(read).view(shape) for name in "qkv")
     if hasattr(attention, "q_norm"):
         queries, keys = normalized(attention.q_norm, queries), normalized(attention.k_norm, keys)
     window = config.sliding_window if config.model_type == "mistral" else getattr(attention, "sliding_window", None)

@@ -17,6 +17,7 @@ from speechfuse.extras import import_extra
 from speechfuse.model.bridge import Bridge, Speech
 from speechfuse.model.description import StreamShape
 from speechfuse.model.kernels import HeadLoss
+from speechfuse.model.linear import with_fast_products
 from speechfuse.model.lora import with_lora
 from speechfuse.model.packing import Sequences, can_pack, read_packed
 from speechfuse.model.shortening import Shortened
@@ -57,7 +58,7 @@ class SpeechLLM(Trainable):
         torch.manual_seed(seed)
         self.bridge = Bridge(config, shapes, self.llm.get_input_embeddings().embedding_dim) if shapes else None
         if self.bridge:
-            self.bridge.to(device.name)
+            with_fast_products(self.bridge).to(device.name)
 
     @property
     def packs(self) -> bool:

@@ -77,6 +77,13 @@ def test_whisper_gives_what_transformers_gives_each_clip_alone(models, window, l
         assert encoded.text == processor.decode(tokens[0], skip_special_tokens=True) != ""
 
 
+def test_whispers_decoder_rests_when_only_frames_are_wanted(models):
+    encoder, calls = opened(models / "whisper"), []
+    encoder.model.get_decoder().register_forward_hook(lambda *_: calls.append(1))
+    assert encoder.encode([Request(WAVES[0])])[0].texts is None and not calls
+    assert encoder.encode([Request(WAVES[0], text=True)])[0].texts is not None and calls
+
+
 def test_trimmed_whisper_ignores_its_batch_and_takes_its_text_from_the_padded_window(models):
     trimmed, padded = (opened(models / "whisper", window=window) for window in ("trimmed", "padded"))
     requests = [Request(wave, "en", text=True) for wave in WAVES]

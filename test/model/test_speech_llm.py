@@ -4,11 +4,10 @@ import tiny
 import torch
 
 from speechfuse.errors import UserError
-from speechfuse.model import kernels
+from speechfuse.model import kernels, packing
 from speechfuse.model.bridge import Bridge
 from speechfuse.model.description import StreamShape
 from speechfuse.model.fusion import FUSIONS
-from speechfuse.model.packing import Sequences
 from speechfuse.model.tokens import Tokens
 
 
@@ -79,16 +78,26 @@ def test_a_gpus_way_to_attend_and_a_loss_in_parts_give_the_same_gradient(tmp_pat
     model, examples = tiny.speech_llm(tiny.config_for(tiny.save_llm(tmp_path, kind))), tiny.random_examples(5)
     weights = list(model.trainable().values())
     usual = torch.autograd.grad(model(examples), weights)
-    monkeypatch.setattr(Sequences, "singly", property(lambda _: False, lambda *_: None), raising=False)
+    monkeypatch.setattr(packing, "_group_size", lambda _, count: count)
+    monkeypatch.setattr(packing, "_SHORT", 0)
     monkeypatch.setattr(kernels, "_LOGITS_AT_ONCE", 3 * 258)
     torch.testing.assert_close(torch.autograd.grad(model(examples), weights), usual, atol=1e-4, rtol=1e-4)
 
 
-def test_lora_computes_what_pefts_own_layer_does_with_dropout_too(models):
+def test_lora_computes_what_pefts_own_layer_does_with_the_same_dropout(models):
     model = tiny.speech_llm(tiny.config_for(models / "llm", lora={"dropout": 0.3})).train()
     layer, given, results = model.llm.get_decoder().layers[0].mlp.up_proj, torch.randn(2, 5, 32, requires_grad=True), []
+    layer.lora_dropout["default"].forward = lambda rows: kernels.thinned(rows, 0.3) / 0.7
     for forward in (type(layer).forward, peft.tuners.lora.Linear.forward):
         torch.manual_seed(0)
         output = forward(layer, given)
         results.append([output, *torch.autograd.grad(output.square().sum(), [given, *layer.lora_A.parameters()])])
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.6])
+def test_dropout_zeroes_each_element_at_its_rate_and_independently(rate):
+    torch.manual_seed(0)
+    dropped = 1 - torch.stack([kernels.thinned(torch.ones(4, 5), rate).flatten() for _ in range(5000)])
+    torch.testing.assert_close(dropped.mean(dim=0), torch.full([20], rate), atol=0.025, rtol=0)
+    torch.testing.assert_close(dropped.T.corrcoef(), torch.eye(20), atol=0.06, rtol=0)

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from speechfuse.decoding.guards import generous_rate, length_guard, token_limit
 from speechfuse.decoding.transcripts import search_batch
 from speechfuse.features.source import text_id
 from speechfuse.memory import keep_freed_memory
+from speechfuse.model.linear import Linear
 from speechfuse.model.speech_llm import Example, SpeechLLM
 
 _TAUGHT, _WORD_ERRORS = 64, 0.05  # utterances that teach the LLM its task; the error rate of a made-up first pass
@@ -31,6 +33,10 @@ class _Race:
 
     def __init__(self, model: SpeechLLM, examples: list[Example], limits: list[int], eos: int, beam: int) -> None:
         self.model, self.examples, self.limits, self.eos, self.beam = model, examples, limits, eos, beam
+        self.plain_llm = deepcopy(model.llm)  # as transformers loads it
+        for layer in self.plain_llm.modules():
+            if type(layer) is Linear:
+                layer.__class__, layer.weight.data = torch.nn.Linear, layer.weight.contiguous()
         with torch.inference_mode(), model.device.autocast():
             self.prefixes = model.embed(examples)
 
@@ -42,7 +48,7 @@ class _Race:
         def at_limit(tokens: Tensor, *_: Any, **__: Any) -> Tensor:
             return tokens.new_tensor(limits) <= tokens.shape[1]
 
-        rows = self.model.llm.generate(
+        rows = self.plain_llm.generate(
             inputs_embeds=inputs,
             attention_mask=mask,
             do_sample=False,

@@ -20,7 +20,7 @@ def extract(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     bench = Bench(args, scratch)
     clips, settings = bench.clips, bench.source.settings
     extractor = pretrained.load(AutoFeatureExtractor, settings)
-    encoder = pretrained.load_frozen(AutoModel, settings).encoder.to(*bench.device)
+    encoder = pretrained.load(AutoModel, settings).encoder.to(*bench.device)
     counts = [bench.source.count_frames(clip) for clip in clips]
 
     @torch.inference_mode()

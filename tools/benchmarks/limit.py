@@ -1,6 +1,7 @@
 """The share of this machine's matrix-multiply rate that a training step puts to use."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +12,23 @@ from benchmarks.bench import SLAM_LORA, Bench, timed
 from speechfuse.data.batching import plan_epoch
 from speechfuse.device import Device
 from speechfuse.memory import keep_freed_memory
+from speechfuse.model.linear import product
 from speechfuse.recipe.inputs import Inputs
 
 
 def matmul_rate(device: Device) -> float:
-    """Operations a second, in the best of several large products."""
+    """Operations a second, in the best of several large products by either of torch's matrix libraries."""
     rates = []
     for size in (1024, 2048) if device.name == "cpu" else (4096, 8192):
         left, right, out = torch.randn(3, size, size).to(*device)
-        rates += [2 * size**3 / timed(lambda: torch.mm(left, right, out=out))[0] for _ in range(10)]  # noqa: B023
+        ways = partial(torch.mm, left, right, out=out), partial(product, left, right)
+        rates += [2 * size**3 / timed(way)[0] for way in ways for _ in range(10)]
     return max(rates)
 
 
 def _per_row(*modules: Any) -> int:
     """A matrix takes two operations per weight forwards, two for its input's gradient and, if trained, two more."""
-    layers = (layer for module in modules for layer in module.modules() if type(layer) is nn.Linear)
+    layers = (layer for module in modules for layer in module.modules() if isinstance(layer, nn.Linear))
     return sum((4 + 2 * layer.weight.requires_grad) * layer.weight.numel() for layer in layers)
 
 
@@ -50,6 +53,7 @@ def limit(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     bench.extract()
     trainer = bench.trainer(inputs := bench.inputs(bench.clips))
     steps, before = plan_epoch(inputs.lengths, bench.config.train, 0), matmul_rate(bench.device)
+    trainer.step(inputs, steps[0].tolist(), bench.config.train.lr)  # the process takes its memory from the system once
     seconds, _ = timed(lambda: [trainer.step(inputs, step.tolist(), bench.config.train.lr) for step in steps])
     rate, needed = max(before, matmul_rate(bench.device)), needed_operations(trainer.model, inputs)
     return bench.figures(needed / rate, seconds) | {"matmul_gflops": round(rate / 1e9), "gflop": round(needed / 1e9)}

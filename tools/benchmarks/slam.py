@@ -28,7 +28,7 @@ class SlamLoop:
         assert config.lora
         self.stack, self.device = stack, device
         self.extractor = pretrained.load(AutoFeatureExtractor, whisper)
-        self.encoder = pretrained.load_frozen(AutoModel, whisper, dtype=device.dtype).encoder.to(device.name)
+        self.encoder = pretrained.load(AutoModel, whisper, dtype=device.dtype).encoder.to(device.name)
         llm = pretrained.load(AutoModelForCausalLM, config.llm, dtype=device.dtype).to(device.name)
         lora = peft.LoraConfig(
             r=config.lora.rank,

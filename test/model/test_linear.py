@@ -1,0 +1,44 @@
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+from speechfuse.model.linear import add_product, with_fast_products
+
+
+def with_gradients(output, inputs):
+    return [output, *torch.autograd.grad(output.sin().sum(), inputs)]
+
+
+@pytest.mark.parametrize("shape", [(1,), (0,), (37,), (3, 5), (2, 1, 4), ()])
+@pytest.mark.parametrize(("widths", "bias"), [((24, 70), True), ((70, 24), False), ((1, 1), True), ((9, 1), True)])
+def test_a_fast_layer_gives_torchs_output_and_gradients(shape, widths, bias):
+    torch.manual_seed(0)
+    plain, rows = nn.Linear(*widths, bias=bias), torch.randn(*shape, 2 * widths[0], requires_grad=True)
+    fast = with_fast_products(copy.deepcopy(plain))
+    assert type(fast) is not nn.Linear and fast.state_dict().keys() == plain.state_dict().keys()
+    found, expected = (with_gradients(each(rows[..., ::2]), [rows, *each.parameters()]) for each in (fast, plain))
+    torch.testing.assert_close(found, expected)
+    with torch.inference_mode():
+        torch.testing.assert_close(fast(rows[..., ::2]), expected[0])
+
+
+def test_a_gradient_that_is_one_broadcast_number_is_read_rightly():
+    plain, rows = nn.Linear(30, 20), torch.randn(7, 30, requires_grad=True)
+    found, expected = (
+        torch.autograd.grad(each(rows).sum(), [rows, *each.parameters()])
+        for each in (with_fast_products(copy.deepcopy(plain)), plain)
+    )
+    torch.testing.assert_close(found, expected)
+
+
+def test_a_product_added_in_place_has_the_gradients_of_the_sum():
+    given = onto, rows, weight = [torch.randn(*shape, requires_grad=True) for shape in ((9, 40), (9, 4), (40, 4))]
+    found = with_gradients(add_product(onto.clone(), rows, weight), given)
+    torch.testing.assert_close(found, with_gradients(onto + rows @ weight.T, given))
+
+
+def test_autocast_still_decides_the_precision():
+    with torch.autocast("cpu", torch.bfloat16):
+        assert with_fast_products(nn.Linear(4, 4))(torch.randn(2, 4)).dtype == torch.bfloat16
