@@ -16,8 +16,8 @@ from speechfuse.files import read_json, write_json
 from speechfuse.model.alphabet import Alphabet, carry_over, ctc_losses
 from speechfuse.model.bridge import Fuser, Speech
 from speechfuse.model.description import StreamShape
-from speechfuse.model.speech_llm import Example, SpeechLLM
 from speechfuse.model.linear import with_fast_products
+from speechfuse.model.speech_llm import Example, SpeechLLM
 from speechfuse.model.weights import Trainable, load_weights
 
 _LETTER_MS, _PIECE_MS = 20, 40  # per output. Speech has too many characters for one output per fused frame

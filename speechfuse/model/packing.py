@@ -69,8 +69,8 @@ class Sequences:
             hides = self._hides(length, window, queries.shape[-1] // width)
             return ShortAttention.apply(queries.view(count, -1, width), keys, values, hides).view_as(queries)
         mask = self._hides(length, window, 1) == 0 if window and length > window else None
-        heads = (each.unflatten(-1, (-1, width)).transpose(1, 2) for each in (queries, keys, values))
-        mixed = scaled_dot_product_attention(*heads, mask, is_causal=mask is None, enable_gqa=True)
+        queries, keys, values = (each.unflatten(-1, (-1, width)).transpose(1, 2) for each in (queries, keys, values))
+        mixed = scaled_dot_product_attention(queries, keys, values, mask, is_causal=mask is None, enable_gqa=True)
         return mixed.transpose(1, 2).flatten(2)
 
     def __call__(self, layer: int, window: int | None, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:

@@ -35,8 +35,7 @@ class _Race:
         self.model, self.examples, self.limits, self.eos, self.beam = model, examples, limits, eos, beam
         self.plain_llm = deepcopy(model.llm)  # as transformers loads it
         for layer in self.plain_llm.modules():
-            if type(layer) is Linear:
-                layer.__class__, layer.weight.data = torch.nn.Linear, layer.weight.contiguous()
+            layer.__class__ = torch.nn.Linear if type(layer) is Linear else type(layer)
         with torch.inference_mode(), model.device.autocast():
             self.prefixes = model.embed(examples)
 
