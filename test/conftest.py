@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -74,3 +75,8 @@ def models(tmp_path_factory):
     tiny.save_whisper(folder / "whisper")
     tiny.save_wav2vec2(folder / "wav2vec2")
     return folder
+
+
+def pytest_configure():
+    """A shell starts a background command with Ctrl-C ignored, which speechfuse respects. Some tests press it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

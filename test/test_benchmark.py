@@ -1,5 +1,6 @@
 import json
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -39,9 +40,15 @@ def test_the_padded_window_gives_the_plain_loops_frames(benchmark):
     assert benchmark("extract", "--shape=tiny", "--utterances=3")["difference"] < 0.01
 
 
-@pytest.mark.parametrize(("name", "figure"), [("peer", "baseline_tried"), ("limit", "gflop"), ("growth", "seconds")])
+@pytest.mark.parametrize(("name", "figure"), [("limit", "gflop"), ("growth", "seconds")])
 def test_the_other_benchmarks_run_without_a_download(benchmark, name, figure):
     assert benchmark(name, "--shape=tiny", "--utterances=4").keys() >= {"ratio", figure}
+
+
+def test_the_peer_runs_as_a_command():
+    """In a process of its own, since the tests remove the import redirects that SpeechBrain's LLaMA needs."""
+    command = [sys.executable, BENCHMARK, "peer", "--shape=tiny", "--utterances=4", "--json"]
+    assert json.loads(subprocess.check_output(command)).keys() >= {"ratio", "baseline_tried"}
 
 
 def test_made_up_speech_has_the_mean_length_of_dev_clean(tmp_path, monkeypatch):

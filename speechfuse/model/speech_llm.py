@@ -45,7 +45,12 @@ def _load_llm(settings: LlmConfig, device: Device) -> Any:
     )
     place = torch.cuda.current_device() if device.name == "cuda" else device.name  # loading threads know no current one
     options = {"dtype": device.dtype, "quantization_config": nf4, "device_map": {"": place}}
-    return pretrained.load_frozen(AutoModelForCausalLM, settings, **options)
+    llm = pretrained.load_frozen(AutoModelForCausalLM, settings, **options)
+    for layer in llm.modules():
+        # On such a CPU, a validation would repack the weights for good, in a layout that serves inference only.
+        if hasattr(layer, "support_avx512bf16_for_cpu"):
+            layer.support_avx512bf16_for_cpu = False
+    return llm
 
 
 class SpeechLLM(Trainable):
