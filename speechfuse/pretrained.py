@@ -146,7 +146,7 @@ def load_tokenizer(source: Pretrained, **options: Any) -> Any:
 
 def load_frozen(auto_class: Any, source: Pretrained, **options: Any) -> Any:
     """Load a model's weights for inference. transformers would fill missing ones with random numbers."""
-    from speechfuse.model.linear import with_fast_products
+    from speechfuse.linear import with_fast_products
 
     model, report = load(auto_class, source, output_loading_info=True, **options)
     # wav2vec2's mask embedding serves pre-training only, and many checkpoints leave it out.

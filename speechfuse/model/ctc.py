@@ -13,10 +13,10 @@ from torch.nn.functional import gelu
 from speechfuse.config import ModelConfig
 from speechfuse.device import Device
 from speechfuse.files import read_json, write_json
+from speechfuse.linear import with_fast_products
 from speechfuse.model.alphabet import Alphabet, carry_over, ctc_losses
 from speechfuse.model.bridge import Fuser, Speech
 from speechfuse.model.description import StreamShape
-from speechfuse.model.linear import with_fast_products
 from speechfuse.model.speech_llm import Example, SpeechLLM
 from speechfuse.model.weights import Trainable, load_weights
 

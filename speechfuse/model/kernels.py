@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.autograd import Function
 from torch.nn.functional import rms_norm
 
-from speechfuse.model.linear import product
+from speechfuse.linear import product
 
 _LOGITS_AT_ONCE = 1 << 24
 

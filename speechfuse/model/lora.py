@@ -10,12 +10,13 @@ from torch import Tensor
 
 from speechfuse.config import LoraConfig
 from speechfuse.errors import UserError
+from speechfuse.linear import Linear, add_product, linear
 from speechfuse.model.kernels import thinned
-from speechfuse.model.linear import Linear, add_product, linear
 from speechfuse.model.weights import read_weights
 
 # peft imports bitsandbytes, which on some CPUs warns of an optional 4-bit kernel whether or not any weight has 4 bits.
 logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
+_MAMBAS = "mamba", "mamba2", "falcon_mamba", "falcon_h1", "nemotron_h"  # they read two layers' weights directly
 
 
 class _LeanLinear(peft.tuners.lora.Linear):
@@ -30,6 +31,14 @@ class _LeanLinear(peft.tuners.lora.Linear):
         return add_product(result, narrow * (self.scaling["default"] / (1 - rate)), up).unflatten(0, given.shape[:-1])
 
 
+class _ReadLinear(_LeanLinear):
+    """For WavLM's attention, which reads its layers' weights and never calls the layers."""
+
+    @property
+    def weight(self) -> Tensor:
+        return self.base_layer.weight + self.get_delta_weight("default").to(self.base_layer.weight.dtype)
+
+
 def with_lora(model: Any, settings: LoraConfig) -> Any:
     targets = settings.targets or "all-linear"
     layers = {part for name, _ in model.named_modules() for part in (name, name.rpartition(".")[2])}
@@ -37,12 +46,17 @@ def with_lora(model: Any, settings: LoraConfig) -> Any:
     if unknown := [target for target in settings.targets or () if target not in layers]:
         raise UserError(f"lora.targets: the model has no layer named {unknown[0]}. Use names such as q_proj, or null.")
     lora = peft.LoraConfig(
-        r=settings.rank, lora_alpha=settings.alpha, lora_dropout=settings.dropout, target_modules=targets
+        r=settings.rank,
+        lora_alpha=settings.alpha,
+        lora_dropout=settings.dropout,
+        target_modules=targets,
+        exclude_modules=["out_proj", "dt_proj"] if model.config.model_type in _MAMBAS else None,
     )
     wrapper = peft.get_peft_model(model, lora)
-    for layer in wrapper.modules():
+    for name, layer in wrapper.named_modules():
         if type(layer) is peft.tuners.lora.Linear and type(layer.base_layer) is Linear:
-            layer.__class__ = _LeanLinear
+            read = model.config.model_type == "wavlm" and name.endswith("_proj")
+            layer.__class__ = _ReadLinear if read else _LeanLinear
     return wrapper
 
 

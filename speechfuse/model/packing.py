@@ -13,8 +13,8 @@ from torch.nn.functional import scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.checkpoint import checkpoint
 
+from speechfuse.linear import Linear
 from speechfuse.model.kernels import Rotation, ShortAttention, normalized
-from speechfuse.model.linear import Linear
 
 # Takes a layer's number, its sliding window, queries [N, H, D], keys and values [N, G, D]. Returns [N, H, D].
 Attend = Callable[[int, int | None, Tensor, Tensor, Tensor], Tensor]

@@ -14,10 +14,10 @@ from speechfuse.config import ModelConfig
 from speechfuse.config.schema import LlmConfig
 from speechfuse.device import Device
 from speechfuse.extras import import_extra
+from speechfuse.linear import with_fast_products
 from speechfuse.model.bridge import Bridge, Speech
 from speechfuse.model.description import StreamShape
 from speechfuse.model.kernels import HeadLoss
-from speechfuse.model.linear import with_fast_products
 from speechfuse.model.lora import with_lora
 from speechfuse.model.packing import Sequences, can_pack, read_packed
 from speechfuse.model.shortening import Shortened

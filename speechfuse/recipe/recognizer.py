@@ -72,12 +72,13 @@ class Recognizer:
             for key, each in done.items()
         }
 
-    def transcribe(self, clips: Sequence[Clip]) -> dict[str, Transcript]:
+    def transcribe(self, clips: Sequence[Clip], rescore: bool = True) -> dict[str, Transcript]:
         """With `decode.combine`, the transcripts carry candidates, among which the caller chooses."""
         inputs, done = self._search(clips, guarded=True)
         if self.proposer:
             pools = self.proposer.propose(inputs.clips, {key: each.parts for key, each in done.items()})
-            for key, pool in zip(pools, self._rescored(inputs, list(pools.values())), strict=True):
+            scored = self._rescored(inputs, list(pools.values())) if rescore else pools.values()
+            for key, pool in zip(pools, scored, strict=True):
                 done[key] = done[key]._replace(candidates=pool)
         return done
 

@@ -56,7 +56,8 @@ class Reader:
         if task != "text":
             answers = recognizer.answer(clips, task)
             return [Reading(answers[clip.utterance.id]) for clip in clips]
-        transcripts, readings = recognizer.transcribe(clips), []
+        follows = bool(self.combination and self.combination.follow)  # one part's text is taken, whatever the scores
+        transcripts, readings = recognizer.transcribe(clips, rescore=not follows), []
         for clip in clips:
             transcript = transcripts[clip.utterance.id]
             letters = head.encoder.letters(head.frames([clip])[0]) if head else transcript.letters

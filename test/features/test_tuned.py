@@ -38,6 +38,19 @@ def test_the_loss_does_not_depend_on_the_batch(start, name):
     torch.testing.assert_close(student(lessons), sum(student([lesson]) for lesson in lessons))
 
 
+def test_wavlms_attention_is_tuned_too_and_loads_as_it_was_trained(start, tmp_path):
+    tiny.save_wav2vec2(tmp_path / "wav2vec2", kind="wavlm")
+    encoder, student, lessons = start("wav2vec2")
+    student(lessons).backward()
+    for name, weight in student.trainable().items():
+        assert weight.grad is not None, name
+        weight.data += 0.1 * torch.randn_like(weight)
+    (tmp_path / "saved").mkdir()
+    encoder.save(tmp_path / "saved")
+    (loaded := open_encoder(encoder.settings, "cpu")).load(tmp_path / "saved")
+    torch.testing.assert_close(loaded.loss(lessons), student(lessons), rtol=1e-4, atol=1e-4)
+
+
 def test_whispers_loss_is_that_of_transformers(start):
     encoder, student, (lesson, *_) = start("whisper", window="padded")
     mel = encoder.extractor(lesson.wave, sampling_rate=16000, return_tensors="pt").input_features

@@ -21,11 +21,7 @@ def plain_loss(model, example):
 
 @pytest.mark.parametrize("kind", tiny.LLMS)
 def test_a_batchs_loss_and_gradient_equal_the_plain_computation(tmp_path, kind):
-    lora = {"targets": ["in_proj"]} if kind == "mamba" else {}
-    model, examples = (
-        tiny.speech_llm(tiny.config_for(tiny.save_llm(tmp_path, kind), lora=lora)),
-        tiny.random_examples(5),
-    )
+    model, examples = tiny.speech_llm(tiny.config_for(tiny.save_llm(tmp_path, kind))), tiny.random_examples(5)
     fast, plain = model(examples), sum(plain_loss(model, example) for example in examples)
     torch.testing.assert_close(fast, plain)
     weights = list(model.trainable().values())

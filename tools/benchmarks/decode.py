@@ -20,8 +20,8 @@ from speechfuse.data.probe import Clip
 from speechfuse.decoding.guards import generous_rate, length_guard, token_limit
 from speechfuse.decoding.transcripts import search_batch
 from speechfuse.features.source import text_id
+from speechfuse.linear import Linear
 from speechfuse.memory import keep_freed_memory
-from speechfuse.model.linear import Linear
 from speechfuse.model.speech_llm import Example, SpeechLLM
 
 _TAUGHT, _WORD_ERRORS = 64, 0.05  # utterances that teach the LLM its task; the error rate of a made-up first pass

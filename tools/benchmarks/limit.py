@@ -11,8 +11,8 @@ from torch import nn
 from benchmarks.bench import SLAM_LORA, Bench, timed
 from speechfuse.data.batching import plan_epoch
 from speechfuse.device import Device
+from speechfuse.linear import product
 from speechfuse.memory import keep_freed_memory
-from speechfuse.model.linear import product
 from speechfuse.recipe.inputs import Inputs
 
 

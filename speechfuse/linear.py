@@ -31,9 +31,8 @@ def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def _outer_sum(left: Tensor, right: Tensor) -> Tensor:
-    """`left.T @ right` over all rows. oneDNN copies its first factor, so the narrower one goes there."""
-    left, right = (each.reshape(-1, each.shape[-1]).T for each in (left, right))
-    return product(left, right) if len(left) <= len(right) else product(right, left).T
+    """`left.T @ right` for matrices. oneDNN copies its first factor, so the narrower one goes there."""
+    return product(left.T, right.T) if left.shape[1] <= right.shape[1] else product(right.T, left.T).T
 
 
 class _Product(Function):
@@ -51,14 +50,17 @@ class _Product(Function):
         return (
             product(gradient, weight.T) if needs[0] else None,
             _outer_sum(gradient, rows) if needs[1] else None,
-            gradient.sum_to_size(len(weight)) if needs[2] else None,
+            gradient.sum(dim=0) if needs[2] else None,
             gradient if needs[3] else None,
         )
 
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if torch.is_grad_enabled() and _suits(rows, weight):
-        return _Product.apply(rows, weight, bias, None)
+        if rows.dim() == 2:
+            return _Product.apply(rows, weight, bias, None)
+        # With more dimensions, the result would be a view made inside the function, which nothing may change in place.
+        return linear(rows.reshape(-1, rows.shape[-1]), weight, bias).view(*rows.shape[:-1], -1)
     return product(rows, weight, bias)
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from speechfuse.model.linear import add_product, with_fast_products
+from speechfuse.linear import add_product, with_fast_products
 
 
 def with_gradients(output, inputs):
@@ -37,6 +37,12 @@ def test_a_product_added_in_place_has_the_gradients_of_the_sum():
     given = onto, rows, weight = [torch.randn(*shape, requires_grad=True) for shape in ((9, 40), (9, 4), (40, 4))]
     found = with_gradients(add_product(onto.clone(), rows, weight), given)
     torch.testing.assert_close(found, with_gradients(onto + rows @ weight.T, given))
+
+
+def test_a_result_may_be_changed_in_place():
+    plain, rows = nn.Sequential(nn.Linear(4, 4), nn.ReLU(inplace=True)), torch.randn(2, 3, 4, requires_grad=True)
+    fast = with_fast_products(copy.deepcopy(plain))
+    torch.testing.assert_close(with_gradients(fast(rows), [rows]), with_gradients(plain(rows), [rows]))
 
 
 def test_autocast_still_decides_the_precision():
