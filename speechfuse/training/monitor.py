@@ -21,14 +21,22 @@ class Monitor:
         self.name, self.steps, self.board, self.said = name, steps, None, -float("inf")
         self.bar = tqdm(desc=name, total=steps, initial=done, smoothing=0.02, disable=None)
         if events and RANKS.main:
-            from tensorboardX import SummaryWriter
+            # SummaryWriter's thread dies on a full disk, and training would then wait on its queue for ever.
+            from tensorboardX.event_file_writer import EventsWriter
 
-            self.board = SummaryWriter(str(events), purge_step=done + 1, flush_secs=30)  # hides what is done again
+            events.mkdir(parents=True, exist_ok=True)
+            self.board = EventsWriter(str(events.absolute() / "events"))
+            self._write(done + 1, session_log={"status": "START"})  # hides the steps that are done again
+
+    def _write(self, step: int, **content: Any) -> None:
+        if self.board:
+            from tensorboardX.proto.event_pb2 import Event
+
+            self.board.write_event(Event(wall_time=time.time(), step=step, **content))
+            self.board.flush()
 
     def _record(self, step: int, values: Mapping[str, float]) -> None:
-        for tag, value in values.items():
-            if self.board:
-                self.board.add_scalar(tag, value, step)
+        self._write(step, summary={"value": [{"tag": tag, "simple_value": value} for tag, value in values.items()]})
 
     def stepped(self, progress: Progress, update: Update, lr: float) -> None:
         loss = progress.loss / progress.tokens

@@ -1,3 +1,4 @@
+import errno
 import os
 import signal
 from itertools import count
@@ -5,6 +6,7 @@ from itertools import count
 import pytest
 import tiny
 import torch
+from tensorboardX.record_writer import RecordWriter
 
 from speechfuse.errors import UserError
 from speechfuse.jobs import signals
@@ -123,3 +125,12 @@ def test_tensorboard_reads_the_losses(models, tmp_path):
     events = EventAccumulator(str(tmp_path / "events")).Reload()
     assert [event.step for event in events.Scalars("train/loss")] == list(range(1, 9))
     assert [each.value for each in events.Scalars("valid/loss")] == pytest.approx([r["valid_loss"] for r in history])
+
+
+def test_a_disk_too_full_for_tensorboard_stops_the_training(models, tmp_path, monkeypatch):
+    def write(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    interrupt_at(trainer := make_trainer(models), 2, lambda: monkeypatch.setattr(RecordWriter, "write", write))
+    with pytest.raises(OSError, match="No space"):
+        trainer.fit(TRAIN, VALID, tmp_path / "checkpoint", events=tmp_path / "events")
