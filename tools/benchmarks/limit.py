@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
 
 from benchmarks.bench import SLAM_LORA, Bench, timed
@@ -16,14 +18,14 @@ from speechfuse.memory import keep_freed_memory
 from speechfuse.recipe.inputs import Inputs
 
 
-def matmul_rate(device: Device) -> float:
-    """Operations a second, in the best of several large products by either of torch's matrix libraries."""
+def matmul_rates(device: Device) -> NDArray[np.float64]:
+    """Operations a second, in the best of several large products: by `torch.mm`, and by speechfuse's linear layers."""
     rates = []
     for size in (1024, 2048) if device.name == "cpu" else (4096, 8192):
         left, right, out = torch.randn(3, size, size).to(*device)
         ways = partial(torch.mm, left, right, out=out), partial(product, left, right)
-        rates += [2 * size**3 / timed(way)[0] for way in ways for _ in range(10)]
-    return max(rates)
+        rates += [[2 * size**3 / timed(way)[0] for way in ways] for _ in range(10)]
+    return np.max(rates, axis=0)
 
 
 def _per_row(*modules: Any) -> int:
@@ -52,8 +54,12 @@ def limit(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     bench = Bench(args, scratch, lora=SLAM_LORA)
     bench.extract()
     trainer = bench.trainer(inputs := bench.inputs(bench.clips))
-    steps, before = plan_epoch(inputs.lengths, bench.config.train, 0), matmul_rate(bench.device)
+    steps, before = plan_epoch(inputs.lengths, bench.config.train, 0), matmul_rates(bench.device)
     trainer.step(inputs, steps[0].tolist(), bench.config.train.lr)  # the process takes its memory from the system once
     seconds, _ = timed(lambda: [trainer.step(inputs, step.tolist(), bench.config.train.lr) for step in steps])
-    rate, needed = max(before, matmul_rate(bench.device)), needed_operations(trainer.model, inputs)
-    return bench.figures(needed / rate, seconds) | {"matmul_gflops": round(rate / 1e9), "gflop": round(needed / 1e9)}
+    rates, needed = np.maximum(before, matmul_rates(bench.device)), needed_operations(trainer.model, inputs)
+    return bench.figures(needed / rates.max(), seconds) | {
+        "ratio_torch_mm": round(needed / rates[0] / seconds, 2),
+        "matmul_gflops": round(rates.max() / 1e9),
+        "gflop": round(needed / 1e9),
+    }
