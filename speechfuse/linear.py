@@ -26,7 +26,8 @@ def _suits(rows: Tensor, weight: Tensor) -> bool:
 def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`rows @ weight.T + bias`, where no gradient is wanted."""
     if _suits(rows, weight):
-        return torch.ops.mkldnn._linear_pointwise.default(rows, weight, bias, "none", [], "")
+        dense = weight if weight.T.is_contiguous() else weight.contiguous()  # with gaps, it is 300 times as slow
+        return torch.ops.mkldnn._linear_pointwise.default(rows, dense, bias, "none", [], "")
     return nn.functional.linear(rows, weight, bias)
 
 
@@ -46,7 +47,7 @@ class _Product(Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        (rows, weight), needs = ctx.saved_tensors, ctx.needs_input_grad
+        (rows, weight), needs, gradient = ctx.saved_tensors, ctx.needs_input_grad, gradient.contiguous()
         return (
             product(gradient, weight.T) if needs[0] else None,
             _outer_sum(gradient, rows) if needs[1] else None,

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from speechfuse.linear import add_product, with_fast_products
+from speechfuse.linear import _ONEDNN, add_product, with_fast_products
 
 
 def with_gradients(output, inputs):
@@ -48,3 +48,15 @@ def test_a_result_may_be_changed_in_place():
 def test_autocast_still_decides_the_precision():
     with torch.autocast("cpu", torch.bfloat16):
         assert with_fast_products(nn.Linear(4, 4))(torch.randn(2, 4)).dtype == torch.bfloat16
+
+
+@pytest.mark.parametrize("widths", [(80, 512), (512, 80), (64, 1)])
+def test_no_layout_falls_back_to_onednns_reference_code(widths, capfd):
+    """That is hundreds of times as slow. A stack's gradient, for one, comes as slices."""
+    layer, rows = with_fast_products(nn.Linear(*widths)), torch.randn(3, 50, 2, widths[0], requires_grad=True)
+    if not _ONEDNN:
+        pytest.skip("torch has no MKL here")
+    with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
+        torch.stack(list(map(layer, rows.unbind(2))), dim=2).square().sum().backward()
+    said = capfd.readouterr().out
+    assert ",exec," in said and ",ref:" not in said
