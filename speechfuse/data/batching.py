@@ -2,8 +2,8 @@
 
 import heapq
 import math
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -42,6 +42,12 @@ def deal(items: Sequence[T], weights: Sequence[float], count: int) -> list[list[
         heapq.heapreplace(loads, (load + weights[index], share))
         shares[share].append(index)
     return [[items[index] for index in sorted(share)] for share in shares if share]
+
+
+def deal_each(groups: Iterable[Sequence[T]], weight: Callable[[T], float], count: int) -> list[list[T]]:
+    """The same for groups whose weights cannot be compared. Each is dealt by itself, from where the last one ended."""
+    parts = [part for group in groups for part in deal(group, list(map(weight, group)), count)]
+    return [list(chain(*parts[first::count])) for first in range(min(count, len(parts)))]
 
 
 def pack(lengths: Sequence[int], budget: int) -> list[list[int]]:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 from safetensors.numpy import save_file
@@ -66,9 +67,9 @@ def decode(experiment: Experiment) -> None:
         record_key(folder, experiment.decode_key)
         parts = {name: list(cut(experiment, name, name in stale, folder / _PARTS)) for name in needed}
         left = [part for own in parts.values() for part in own if not part.path.is_file()]
-        work, seconds = partial(decode_parts, experiment), [part.seconds for part in left]
+        work, seconds = partial(decode_parts, experiment), attrgetter("seconds")
         (folder / _PARTS).mkdir(exist_ok=True)
-        run_array(experiment, "decode", options.decode_cmd, options.inference_nj, work, left, seconds)
+        run_array(experiment, "decode", options.decode_cmd, options.inference_nj, work, [left], seconds)
         refresh(folder / _PARTS)
         if config.decode.combine:
             valid = {key: each.candidates for key, each in join(parts[options.valid_set])[0].items() if each.candidates}

@@ -101,10 +101,13 @@ def _encode(share: Sequence[tuple[Source, Shard]]) -> None:
         source.extract([shard for _, shard in own])
 
 
+def _seconds(item: tuple[Source, Shard]) -> float:
+    return sum(lack.clip.seconds for lack in item[1])
+
+
 def _fill(experiment: Experiment, work: Mapping[Source, Sequence[Shard]]) -> None:
-    options, items = experiment.options, [(source, shard) for source, shards in work.items() for shard in shards]
-    seconds = [sum(lack.clip.seconds for lack in shard) for _, shard in items]
-    run_array(experiment, "extract", options.extract_cmd, options.nj, _encode, items, seconds)
+    options, groups = experiment.options, [[(source, shard) for shard in shards] for source, shards in work.items()]
+    run_array(experiment, "extract", options.extract_cmd, options.nj, _encode, groups, _seconds)
     for source, shards in work.items():
         source.frame_cache.forget()
         source.text_cache.forget()

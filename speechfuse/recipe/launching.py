@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from speechfuse.data.batching import deal
+from speechfuse.data.batching import deal_each
 from speechfuse.errors import UserError
 from speechfuse.files import refresh
 from speechfuse.jobs.job import Request
@@ -46,14 +46,14 @@ def run_array(
     command: str,
     most: int,
     work: Callable[[list[T]], None],
-    items: Sequence[T],
-    seconds: Sequence[float],
+    groups: Sequence[Sequence[T]],
+    seconds: Callable[[T], float],
 ) -> None:
-    """Deal `items` by their duration to at most `most` jobs. Here, a GPU takes one job."""
+    """Deal each group's items by their duration to at most `most` jobs. Here, a GPU takes one job."""
     request = Request(command, gpus=min(experiment.options.ngpu or 0, 1))
-    if request.local and min(most, len(items)) > 1 and (gpus := _gpus_here(experiment)):
+    if request.local and min(most, sum(map(len, groups))) > 1 and (gpus := _gpus_here(experiment)):
         most, request = min(most, gpus), Request(gpus=1)
-    _run(experiment, name, [partial(work, share) for share in deal(items, seconds, most)], request)
+    _run(experiment, name, [partial(work, share) for share in deal_each(groups, seconds, most)], request)
 
 
 def _train(experiment: Experiment, work: Callable[[], None], output: Path, key: str) -> None:

@@ -56,3 +56,11 @@ def test_packed_batches_hold_everything_once_within_the_budget(lengths, budget):
     batches = batching.pack(lengths, budget)
     assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
     assert all(len(batch) == 1 or sum(lengths[index] for index in batch) <= budget for batch in batches)
+
+
+def test_each_job_gets_its_share_of_a_slow_encoder_and_of_a_fast_one():
+    slow, fast = ([(name, seconds) for seconds in (300, 299, 298, 200)] for name in ("slow", "fast"))
+    shares = batching.deal_each([slow, fast], lambda shard: shard[1], 2)
+    assert sorted(shares[0] + shares[1]) == sorted(slow + fast)
+    assert [[name for name, _ in share] for share in shares] == [["slow", "slow", "fast", "fast"]] * 2
+    assert batching.deal_each([slow[:1], [], fast[:1]], lambda shard: shard[1], 3) == [slow[:1], fast[:1]]

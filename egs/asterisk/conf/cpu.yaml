@@ -26,5 +26,3 @@ train:
   batch_size: 8
 decode:
   combine: true  # the LLM chooses among its own text and the first passes
-run:
-  shard_seconds: 300  # enough shards to keep both jobs of stage 2 busy
