@@ -50,8 +50,10 @@ forwarded+=" pretrained_model replay_sets speed_perturb_factors inference_nj npr
 forwarded+=" extract_cmd train_cmd decode_cmd"
 table='' rows='' seeds='' dry_run=false screen=false layers='' fusions=''
 options="stage stop_stage corpus_dir table rows seeds dry_run screen layers fusions $forwarded"
-# shellcheck source=/dev/null
-[ ! -f cmd.sh ] || . ./cmd.sh
+if [ -f cmd.sh ]; then  # as an editor on Windows saves it too
+    own_commands=$(sed $'s/\r$//' cmd.sh | tr '\r' '\n')
+    eval "${own_commands#$'\xef\xbb\xbf'}"
+fi
 # shellcheck source=egs/TEMPLATE/cmd.sh
 . "$template/cmd.sh"
 # shellcheck source=egs/TEMPLATE/parse_options.sh

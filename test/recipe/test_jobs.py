@@ -128,3 +128,8 @@ def test_two_gpus_reach_the_loss_of_one():
     assert main(["run", *OPTIONS, "--asr_tag=1", "--ngpu=1"]) == main(["run", *OPTIONS, "--asr_tag=2", "--ngpu=2"]) == 0
     one, two = (json.loads(Path(f"exp/{tag}/model/history.json").read_text())[-1]["valid_loss"] for tag in "12")
     assert two == pytest.approx(one, rel=0.02)
+
+
+def test_a_cmd_sh_saved_on_windows_is_read():
+    Path("cmd.sh").write_bytes("\ufeffbackend=local\r\n\r\ntrain_cmd=local\r\n".encode())
+    assert subprocess.call([ASR, *OPTIONS, "--stage=1", "--stop_stage=1"]) == 0
