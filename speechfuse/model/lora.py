@@ -50,7 +50,9 @@ def with_lora(model: Any, settings: LoraConfig) -> Any:
         lora_alpha=settings.alpha,
         lora_dropout=settings.dropout,
         target_modules=targets,
-        exclude_modules=["out_proj", "dt_proj"] if model.config.model_type in _MAMBAS else None,
+        exclude_modules=["out_proj", "dt_proj"]
+        if model.config.model_type in _MAMBAS and not settings.targets
+        else None,
     )
     wrapper = peft.get_peft_model(model, lora)
     for name, layer in wrapper.named_modules():
