@@ -40,7 +40,7 @@ class _ReadLinear(_LeanLinear):
 
 
 def with_lora(model: Any, settings: LoraConfig) -> Any:
-    targets = settings.targets or "all-linear"
+    targets, mamba = settings.targets or "all-linear", model.config.model_type in _MAMBAS
     layers = {part for name, _ in model.named_modules() for part in (name, name.rpartition(".")[2])}
     # peft is content if any one of the targets exists.
     if unknown := [target for target in settings.targets or () if target not in layers]:
@@ -50,9 +50,7 @@ def with_lora(model: Any, settings: LoraConfig) -> Any:
         lora_alpha=settings.alpha,
         lora_dropout=settings.dropout,
         target_modules=targets,
-        exclude_modules=["out_proj", "dt_proj"]
-        if model.config.model_type in _MAMBAS and not settings.targets
-        else None,
+        exclude_modules=["out_proj", "dt_proj"] if mamba and not settings.targets else None,
     )
     wrapper = peft.get_peft_model(model, lora)
     for name, layer in wrapper.named_modules():
