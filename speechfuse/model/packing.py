@@ -92,7 +92,7 @@ def _layer(layer: Any, angles: Sequence[Tensor], attend: Attend, kept: Tensor | 
     attention, config = layer.self_attn, layer.self_attn.config
     before, after = (getattr(layer, name) for name in _NORMS[config.model_type])
     read, shape = normalized(before, hidden), (len(hidden), -1, attention.head_dim)
-    queries, keys, values = (getattr(attention, f"{name}_proj")(read).view(shape) for name in "qkv")
+    queries, keys, values = (each(read).view(shape) for each in (attention.q_proj, attention.k_proj, attention.v_proj))
     if hasattr(attention, "q_norm"):
         queries, keys = normalized(attention.q_norm, queries), normalized(attention.k_norm, keys)
     window = config.sliding_window if config.model_type == "mistral" else getattr(attention, "sliding_window", None)

@@ -40,7 +40,7 @@ def test_drafts_save_passes_and_change_nothing(tmp_path, kind):
     model = tiny.speech_llm(tiny.config_for(tiny.save_llm(tmp_path, kind), lora=None))
     prefixes = model.embed([example._replace(answer=()) for example in tiny.random_examples(5)])
     limits, passes = [40, 3, 33, 25, 38], []
-    model.llm.get_input_embeddings().register_forward_hook(lambda *_: passes.append(1))
+    model.llm.get_output_embeddings().register_forward_hook(lambda *_: passes.append(1))
     plain = search(llm_scorer(model.llm, prefixes), limits, EOS, DecodeConfig(), [length_guard])
     right, plain_passes = [list(each.tokens) for each in plain], len(passes)
     drafts = [
